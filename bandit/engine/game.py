@@ -236,17 +236,17 @@ def _nature(annotation: Any) -> str:
 
 def _constant(value: Any, nature: str) -> Any:
     """None for what a hook cannot use."""
-    if isinstance(value, Callbacks | Static):
+    if isinstance(value, (Callbacks, Static)):
         return value
-    if nature == "array" or isinstance(value, np.ndarray | list) or (isinstance(value, tuple) and value):
+    if nature == "array" or isinstance(value, (np.ndarray, list)) or (isinstance(value, tuple) and value):
         array = np.asarray(() if value is None else value)
         if array.dtype.kind not in "biuf":
             return None
         array = np.ascontiguousarray(array, float).view()
         array.flags.writeable = False  # all runs share it
         return array
-    if nature == "float" or isinstance(value, float | np.floating):
+    if nature == "float" or isinstance(value, (float, np.floating)):
         return math.nan if value is None else float(value)
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return bool(value)
-    return int(value) if isinstance(value, int | np.integer) else None
+    return int(value) if isinstance(value, (int, np.integer)) else None

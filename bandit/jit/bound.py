@@ -1,7 +1,7 @@
 """`self` as a rule's hooks meet it, compiled or not: its constants, and the methods of its class."""
 
 import inspect
-from functools import cache
+from functools import cache, lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -37,8 +37,7 @@ class Bound:
     """Equal only where the compiled code is."""
 
     def __init__(self, cls: type, scope: str, constants: dict[str, Any]) -> None:
-        outline = [(name, _outline(value)) for name, value in constants.items()]
-        name = digest(_code_of(cls), scope, outline)
+        name = _name_of(_code_of(cls), scope, tuple(constants), tuple(map(_outline, constants.values())))
         vars(self).update(_class=cls, _scope=scope, _constants=constants, _name=name)
 
     def __getattr__(self, name: str) -> Any:
@@ -65,11 +64,14 @@ class Bound:
         raise AttributeError(READ_ONLY_SELF.format(name=name))
 
 
+_name_of = lru_cache(256)(digest)
+
+
 def _code_of(cls: type) -> str:
     if cls.__module__ not in SOURCES:
         return fingerprint(cls)
-    members = (member for base in cls.__mro__ for member in vars(base).values())
-    return _built_in_code(cls, tuple(filter(inspect.isfunction, members)))
+    methods = [member for base in cls.__mro__[:-1] for member in vars(base).values() if type(member) is FunctionType]
+    return _built_in_code(cls, tuple(methods))
 
 
 @cache
@@ -79,8 +81,9 @@ def _built_in_code(cls: type, methods: tuple[FunctionType, ...]) -> str:
 
 
 def _outline(value: Any) -> Any:
-    if isinstance(value, Bound):
+    kind = type(value)
+    if kind is Static:
+        return bool(value)
+    if kind is Bound:
         return value._name
-    if isinstance(value, np.ndarray):
-        return "array", value.ndim
-    return bool(value) if isinstance(value, Static) else type(value).__name__
+    return ("array", value.ndim) if isinstance(value, np.ndarray) else kind.__name__

@@ -76,7 +76,7 @@ class Kernel:
     def __call__(self, *args: Any) -> None:
         compiled = self.load()
         kept: list[Any] = []
-        words = np.array(words_of(args, kept), np.int64)
+        words = np.frombuffer(words_of(args, kept), np.int64)
         with polling() if threading.current_thread() is threading.main_thread() else contextlib.nullcontext():
             compiled(words.ctypes.data)
 

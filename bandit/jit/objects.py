@@ -1,6 +1,7 @@
 """The compiled form of `Bound`, and how a kernel's arguments reach it: as one array of 64-bit words."""
 
-import ctypes
+import struct
+from collections.abc import Iterable
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -88,20 +89,30 @@ def calls_python(value: Any) -> bool:
     return any(map(calls_python, value)) if isinstance(value, tuple) else isinstance(value, Callbacks)
 
 
-def words_of(value: Any, kept: list[Any]) -> list[int]:
+def words_of(values: Iterable[Any], kept: list[Any]) -> bytes:
     """`kept` collects the memory that must outlive the call."""
-    if isinstance(value, Bound):
-        return words_of(tuple(v for v in value._constants.values() if not isinstance(v, Static)), kept) or [0]
-    if isinstance(value, Table):
-        kept.append(_description(value))
-        return [value.memory.ctypes.data, len(value), kept[-1].ctypes.data]
-    if isinstance(value, tuple):
-        return [word for member in value for word in words_of(member, kept)]
-    if isinstance(value, np.ndarray):
-        return [value.ctypes.data, *value.shape]
-    if isinstance(value, Callbacks):
-        return [id(value)]
-    return [ctypes.c_int64.from_buffer(ctypes.c_double(value)).value if isinstance(value, float) else int(value)]
+    words = b""
+    for value in values:
+        if type(value) is Static:
+            continue
+        if isinstance(value, float):
+            words += struct.pack("d", value)
+        elif isinstance(value, Bound):
+            words += words_of(value._constants.values(), kept) or _whole(0)
+        elif isinstance(value, tuple):
+            words += words_of(value, kept)
+        elif isinstance(value, np.ndarray):
+            words += _whole(value.ctypes.data, *value.shape)
+        elif isinstance(value, Table):
+            kept.append(_description(value))
+            words += _whole(value.memory.ctypes.data, len(value), kept[-1].ctypes.data)
+        else:
+            words += _whole(id(value) if isinstance(value, Callbacks) else value)
+    return words
+
+
+def _whole(*numbers: int) -> bytes:
+    return struct.pack(f"{len(numbers)}q", *numbers)
 
 
 def _description(table: Table) -> np.ndarray:

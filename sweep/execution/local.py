@@ -8,7 +8,7 @@ from concurrent import futures
 from bandit import Threads
 from sweep.execution.shards import Shards
 from sweep.execution.task import Done, simulate_shard
-from sweep.execution.work import Piece
+from sweep.execution.work import Piece, is_mostly_setup
 
 TICK_SECONDS = 0.05
 WINDOW_SECONDS = 3.0
@@ -30,6 +30,9 @@ class LocalExecutor:
             if simulation.runs_python:  # it may use the global generators, or the debugger
                 yield shard, simulate_shard(shard)
                 self.start_window()
+                break
+            if is_mostly_setup(shard) and simulation.is_compiled:  # threads would only fight for Python's lock
+                yield shard, simulate_shard(shard)
                 break
             self._submit(shard)
         yield from self.finished(TICK_SECONDS)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bandit import WIDTH
 from sweep.cell import Cell
@@ -32,7 +33,7 @@ class Piece:
     def runs(self) -> int:
         return self.stop - self.first
 
-    @property
+    @cached_property
     def run_seconds(self) -> float:
         """A first guess for one run, which measured times then correct."""
         simulation = self.cell.simulation
@@ -56,6 +57,10 @@ class Piece:
     @property
     def curve_bytes(self) -> int:
         return 24 * self.points * (4 + self.cell.simulation.played.arm_count)
+
+
+def is_mostly_setup(pieces: Sequence[Piece]) -> bool:
+    return 2 * CELL_SECONDS * len(pieces) > sum(piece.seconds for piece in pieces)
 
 
 def missing_work(cells: Sequence[Cell], files: dict[str, list[StoredFile]]) -> Iterator[Piece]:
