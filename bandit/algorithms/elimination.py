@@ -47,9 +47,13 @@ class SuccessiveElimination(Algorithm):
 
     def eliminate(self, step: Step) -> None:
         floor = per_run(-np.inf)
+        ceiling = per_run(np.inf)
         for place in range(int(step.run.active)):
             arm = step.arms[step.arms[place].slot]
             floor = max(floor, arm.mean - arm.radius)
+            ceiling = min(ceiling, arm.mean + arm.radius)
+        if ceiling >= floor:
+            return
         kept = per_run(0.0)
         for place in range(int(step.run.active)):
             arm = step.arms[step.arms[place].slot]

@@ -52,23 +52,24 @@ class Gradient(Weighted):
     baseline: bool = True
 
     arm_state: ClassVar = ("weight", "preference", "new_pulls", "new_reward")
+    run_state: ClassVar = ("pulls", "total", "new_pulls", "new_reward")
     shortcuts: ClassVar = ("record",)
 
     def update(self, arm: Arm, outcome: Outcome, step: Step) -> None:
         arm.new_pulls += outcome.pulls
         arm.new_reward += outcome.reward
+        step.run.new_pulls += outcome.pulls
+        step.run.new_reward += outcome.reward
 
     def prepare(self, step: Step) -> None:
-        pulls = total = new_pulls = new_reward = per_run(0.0)
-        for arm in step.arms:
-            pulls += arm.pulls
-            total += arm.total
-            new_pulls += arm.new_pulls
-            new_reward += arm.new_reward
-        baseline = total * (self.baseline / max(pulls, 1.0))
+        run = step.run
+        run.pulls += run.new_pulls
+        run.total += run.new_reward
+        baseline = run.total * (self.baseline / max(run.pulls, 1.0))
+        overall = run.new_reward - run.new_pulls * baseline
+        run.new_pulls = run.new_reward = 0.0
         for arm in step.arms:
             own = arm.new_reward - arm.new_pulls * baseline
-            overall = new_reward - new_pulls * baseline
             arm.preference += self.step_size * (own - arm.weight * overall)
             arm.weight = arm.preference
             arm.new_pulls = arm.new_reward = 0.0

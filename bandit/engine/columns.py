@@ -7,7 +7,8 @@ import numpy as np
 from bandit.engine.game import Game
 from bandit.engine.layout import State
 from bandit.engine.lift import lifts
-from bandit.engine.seeds import random_for_arms
+from bandit.engine.seeds import keys, split
+from bandit.numerics.random import mix
 from bandit.result import COLUMNS
 
 ABOUT_THE_BEST_ARM = ("recommended_arm", "correct", "means", "winner_correct")
@@ -52,7 +53,9 @@ def read_columns(game: Game, state: State, run: np.ndarray, seed: int) -> dict[s
         "winner_correct": np.zeros(len(run), bool),
     }
     if not (lower or environment.can_be_negative):
-        ideal = of_runs("ideal") - of_runs("best_reward") * (of_runs("ideal_until") - steps)
+        ideal = of_runs("ideal")
+        if game.switches["ends_early"]:  # it was counted ahead
+            ideal = ideal - of_runs("best_reward") * (of_runs("ideal_until") - steps)
         columns["optimality"] = np.where(ideal > 0, reward / ideal, np.nan)
     if game.batched or game.switches["stops_itself"]:
         at, batch, winner = (of_runs(key).astype(int) for key in ("stopped_at", "stopped_batch", "winner"))
@@ -70,14 +73,18 @@ def read_columns(game: Game, state: State, run: np.ndarray, seed: int) -> dict[s
 
 
 def _top_arms(values: np.ndarray, run: np.ndarray, seed: int) -> np.ndarray:
-    arms = values.shape[1]
+    """Of tied arms, the one with the highest draw."""
     top = values == values.max(1, keepdims=True)
-    choice = (top * np.arange(arms)).max(1)
-    if np.count_nonzero(top) > len(run):
-        tied = top.sum(1) > 1
-        luck = random_for_arms(seed, "recommendation", run[tied], arms).uniform()
-        choice[tied] = (luck * top[tied]).argmax(1)
-    return np.asarray(choice)
+    index, row = np.divmod(np.flatnonzero(top.T), len(run))
+    choice = np.empty(len(run), int)
+    if len(row) > len(run):
+        luck = mix(split(keys(seed, "recommendation", run)[row], index))
+        highest = np.zeros(len(run), np.uint64)
+        np.maximum.at(highest, row, luck)
+        won = luck == highest[row]
+        index, row = index[won], row[won]
+    choice[row] = index
+    return choice
 
 
 def _named_or(usual: np.ndarray, named: np.ndarray, arms: int) -> np.ndarray:

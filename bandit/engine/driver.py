@@ -21,7 +21,8 @@ from bandit.rules.state import Table
 
 BLOCK_BYTES = 28_000  # that the groups which advance together touch at every step: within the first-level cache
 BLOCK_RUNS = 64
-CHUNK_BYTES = 1_500_000  # of state in one call of a schedule
+CHUNK_BYTES = 2_500_000  # of numbers in one call of a schedule: NumPy then finds them in the cache
+ARRAY_WEIGHT = 0.2  # arrays count less, as it never reads them
 
 
 class Span(NamedTuple):
@@ -156,9 +157,9 @@ class _Driver:
         block = min(max(BLOCK_BYTES // (8 * self.width * touched), 1), BLOCK_RUNS // self.width)
         if self.game.runs_python:  # there is one object at a time, so each run is finished before the next begins
             block = 1
-        block = min(block, max(CHUNK_BYTES // (8 * self.width * (numbers + arrays)), 1))
-        groups = block * max(CHUNK_BYTES // (8 * self.width * (numbers + arrays) * block), 1)
-        groups = min(groups, -(-(self.span.stop - self.span.first) // self.width))
+        fitting = max(int(CHUNK_BYTES / (8 * self.width * (numbers + ARRAY_WEIGHT * arrays))), 1)
+        block = min(block, fitting)
+        groups = min(fitting // block * block, -(-(self.span.stop - self.span.first) // self.width))
         return State(
             self.game.horizon,
             groups,

@@ -65,7 +65,8 @@ def observe(game: Any, step: Step, moving: bool, until: int) -> None:
         best = game.environment.best_reward(step)
     run.best_reward = best
     run.ideal += best * (until - step.t)
-    run.ideal_until = until
+    if game.ends_early:
+        run.ideal_until = until
 
 
 def _best_mean(game: Any, step: Step) -> Value:

@@ -26,6 +26,7 @@ SHORTCUTS = (*PROMISES, "blocks", "by_score", "early_coin")
 # Each top arm adds MARK and its index to a sum. That counts the ties, and names the arm if there is only one.
 MARK = 2.0**32
 ARMS_FOR_BLOCKS = 50
+ARMS_FOR_A_RESTLESS_LEADER = 16  # a rule that explores through its scores changes its leader often
 MANY_ARMS = 40  # after so many, an arm so seldom matters to any run that it pays to ask first
 
 
@@ -42,6 +43,8 @@ def shortcuts_of(algorithm: Algorithm, batched: bool, arms: int) -> frozenset[st
         promised.add("blocks")
     if overrides(algorithm, Algorithm, "explore") and not batched:
         promised.add("early_coin")
+    elif not batched and arms < ARMS_FOR_A_RESTLESS_LEADER:
+        promised.discard("leader")
     return frozenset({"by_score", *promised})
 
 

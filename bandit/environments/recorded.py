@@ -91,9 +91,8 @@ class Replay(Recorded):
     choices: Data
 
     can_end: ClassVar = True
-    arm_state: ClassVar = ("passed",)
     run_state: ClassVar = ("next_row",)
-    hidden: ClassVar = ("passed", "next_row")
+    hidden: ClassVar = ("next_row",)
     same_instances: ClassVar = True
 
     def check(self) -> None:
@@ -107,7 +106,7 @@ class Replay(Recorded):
                 f"the arms have between {counts.min():,} and {counts.max():,} rows, so they were not chosen "
                 "uniformly, and a replay would be biased. Give environment.propensity_column, or use `observed`",
             )
-        _ = self.places  # sorted once, before any copy goes to a worker
+        _ = self.guide  # sorted once, before any copy goes to a worker
 
     @cached_property
     def arm_means(self) -> np.ndarray:
@@ -120,24 +119,17 @@ class Replay(Recorded):
         return np.append(np.sort(self.choices * len(self.choices) + np.arange(len(self.choices))), np.inf)
 
     @cached_property
-    def first_places(self) -> np.ndarray:
-        return self.places.searchsorted(np.arange(self.arm_count) * len(self.choices))
-
-    def start(self, arm: Arm, step: Step) -> None:
-        arm.passed = self.first_places[arm.index] - 1
+    def guide(self) -> np.ndarray:
+        """How many places lie below each multiple of the number of arms. There is about one between two."""
+        return self.places.searchsorted(np.arange(len(self.places)) * self.arm_count).astype(float)
 
     def reward(self, arm: Arm, step: Step) -> Value:
         rows = len(self.rewards)
         wanted = arm.index * rows + step.run.next_row
-        low = arm.passed
-        span = 1.0
-        while pick(self.places, min(low + span, rows)) < wanted:
-            span *= 2
-        while span > 1:  # gallop from where the arm was left, then bisect
-            span /= 2
-            low = np.where(pick(self.places, min(low + span, rows)) < wanted, low + span, low)
-        arm.passed = min(low + 1, rows - 1)
-        row = np.clip(pick(self.places, low + 1) - arm.index * rows, 0, rows)
+        found = pick(self.guide, np.floor(wanted / len(step.arms)))
+        while pick(self.places, found) < wanted:
+            found += 1
+        row = min(pick(self.places, found) - arm.index * rows, rows)
         step.run.next_row = min(row + 1, rows)
         step.run.ended = row == rows
         return pick(self.rewards, min(row, rows - 1))

@@ -59,11 +59,11 @@ class Amounts(Site):
             higher += arm._chances[band]
             arm._chances[band] /= max(higher, 1e-300)
 
-    def orders_today(self, arm: Arm) -> tuple[Value, Value]:
+    def orders_today(self, arm: Arm, step: Step) -> tuple[Value, Value]:
         """The chance of an order, and a factor on its value. The day moves the chance where orders are rare."""
         if not self.mostly_zero:
-            return arm._rate, arm._factor
-        wanted = arm._rate * arm._factor
+            return arm._rate, self.factor(arm, step)
+        wanted = arm._rate * self.factor(arm, step)
         return min(wanted, 1.0), max(wanted, 1.0)
 
     def one_of(self, arm: Arm, band: Any, step: Step) -> Value:
@@ -71,7 +71,7 @@ class Amounts(Site):
         return self.amounts[self.bands[arm._source, band, FIRST] + place]
 
     def reward(self, arm: Arm, step: Step) -> Value:
-        chance, factor = self.orders_today(arm)
+        chance, factor = self.orders_today(arm, step)
         if step.random.uniform() >= chance:
             return 0.0
         band = per_run(0.0)
@@ -81,7 +81,7 @@ class Amounts(Site):
 
     def batch_reward(self, arm: Arm, pulls: Value, step: Step) -> tuple[Value, Value]:
         """The orders in each band are counted exactly. One of its values then stands for their spread within it."""
-        chance, factor = self.orders_today(arm)
+        chance, factor = self.orders_today(arm, step)
         left = step.random.binomial(pulls, chance)
         total = squares = per_run(0.0)
         for band in range(BANDS):

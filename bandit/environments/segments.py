@@ -104,4 +104,4 @@ class Segmented(Site, Binary):
         for other in range(len(step.context)):
             step.context[other] = segment == other
         for arm in step.arms:
-            arm.true_mean = min(arm._rates[segment] * arm._factor, 1.0)
+            arm.true_mean = min(arm._rates[segment] * self.factor(arm, step), 1.0)

@@ -1,15 +1,18 @@
 """What time does to a site's arms: the week, a trend, novelty and delay."""
 
+import math
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from bandit.numerics.elementary import power
 from bandit.numerics.random import Random
 from bandit.numerics.values import Value
 from bandit.rules.environment import Environment, dealt
 from bandit.rules.parameters import NonNegative, Positive, SettingError
+from bandit.rules.rule import overrides
 from bandit.rules.step import Arm, Step
 
 Factors = Annotated[tuple[Annotated[float, Field(gt=0, le=1000)], ...], Field(min_length=1, max_length=1000)]
@@ -46,7 +49,8 @@ class Site(Environment):
     batches_per_day: Annotated[int, Field(ge=1, le=1440)] = 1
     shuffle: bool = False
 
-    arm_state: ClassVar[tuple[str, ...]] = ("_lasting", "_factor", "_source")
+    arm_state: ClassVar[tuple[str, ...]] = ("_lasting", "_source")
+    run_state: ClassVar[tuple[str, ...]] = ("_usual_factor", "_novel_factor")
 
     def require_rates(self, key: str, rates: np.ndarray) -> None:
         """`rates` has a last axis of arms."""
@@ -91,21 +95,42 @@ class Site(Environment):
         """`rate_factors`, for each batch of the week."""
         return np.repeat(self.rate_factors, self.batches_per_day)
 
+    @property
+    def fading(self) -> float:
+        """The part of the novelty that outlasts a batch."""
+        return math.exp(-1 / self.batches_per_day / self.novelty_days) if self.novelty else 1.0
+
+    @property
+    def steady_batches(self) -> np.ndarray:
+        """From each batch of the week, for how many the means stay as they are."""
+        batches = np.arange(len(self.batch_factors))
+        if self.trend or self.novelty or overrides(self, Site, "move"):
+            return np.ones(len(batches))
+        changes = np.flatnonzero(np.diff(np.tile(self.batch_factors, 2))) + 1
+        return np.append(changes, np.inf)[changes.searchsorted(batches, "right")] - batches
+
     def start(self, arm: Arm, step: Step) -> None:
         arm._lasting = arm.true_mean
 
     def move(self, arm: Arm, step: Step) -> None:
-        weekday = self.batch_factors[step.batch % len(self.batch_factors)]
-        arm._factor = weekday * (1 + self.trend * step.t / step.horizon)
-        if self.novelty != 0 and arm.index > 0:
-            arm._factor *= 1 + self.novelty * np.exp(-step.batch / self.batches_per_day / self.novelty_days)
-        arm.true_mean = min(arm._lasting * arm._factor, self.highest_mean)
+        if arm.index == 0:
+            weekday = self.batch_factors[step.batch % len(self.batch_factors)]
+            usual = weekday * (1 + self.trend * step.t / step.horizon)
+            step.run._usual_factor = usual
+            step.run._novel_factor = usual * (1 + self.novelty * power(self.fading, step.batch))
+        arm.true_mean = min(arm._lasting * self.factor(arm, step), self.highest_mean)
+
+    def factor(self, arm: Arm, step: Step) -> Value:
+        """On the arm's lasting mean, since its last move."""
+        return np.where(arm.index > 0, step.run._novel_factor, step.run._usual_factor)
 
     def steady_until(self, step: Step) -> int:
-        return step.batch_end
+        if step.batch_end > step.batch + 1:  # a batch has many steps, so one move is cheap
+            return step.batch_end
+        return int(min(step.t + self.steady_batches[step.batch % len(self.steady_batches)], step.horizon))
 
     def finish(self, step: Step) -> None:
         """A winner is judged by the last means, so these leave out any novelty that has not yet faded."""
         if self.novelty != 0:
             for arm in step.arms:
-                arm.true_mean = min(arm._lasting * step.arms[0]._factor, self.highest_mean)
+                arm.true_mean = min(arm._lasting * step.run._usual_factor, self.highest_mean)

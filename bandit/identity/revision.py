@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "6b27117d85a8cca5"
+REVIEWED = "9c4b0bc369224684"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "a3fe83c43fc6259b"
+REVIEWED_TEXT = "f70fdbc917f2648a"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]

@@ -8,38 +8,63 @@ from numba.core import cgutils
 from bandit.jit.lanes import DOUBLE, I32, I64, WIDTH, active, any_lane, call_llvm, like, splat
 from bandit.numerics.values import BAD_INDEX
 
+PLACES = ir.VectorType(I32, WIDTH)
+
 
 def is_spread(value: Any) -> bool:
     return isinstance(value.type, ir.VectorType)
 
 
-def as_floats(builder: Any, whole: Any, model: Any) -> Any:
-    """A common whole number in the type of `model`."""
-    number = builder.sitofp(whole, DOUBLE)
-    return splat(builder, number) if is_spread(model) else number
+def as_places(builder: Any, index: Any) -> Any:
+    """An index as a whole number, or as one for each run. A float that fits none becomes any of them."""
+    if index.type in (I64, PLACES):
+        return index
+    whole = builder.fptosi(index, PLACES if is_spread(index) else I64)
+    frozen = ir.Instruction(builder.block, whole.type, "freeze", [whole])
+    builder._insert(frozen)
+    return frozen
+
+
+def as_wide_as(builder: Any, whole: Any, model: Any) -> Any:
+    """A whole number in the type of `model`."""
+    return whole if whole.type == model.type else splat(builder, builder.trunc(whole, I32))
+
+
+def _clipped(builder: Any, places: Any, size: Any) -> Any:
+    top = as_wide_as(builder, builder.sub(size, I64(1)), places)
+    return builder.select(builder.icmp_unsigned("<", places, top), places, top)
+
+
+def _refuse(lowering: Any, is_bad: Any, size: Any) -> None:
+    builder = lowering.builder
+    with cgutils.if_unlikely(builder, builder.or_(any_lane(builder, is_bad), builder.icmp_signed("==", size, I64(0)))):
+        lowering.call_conv.return_user_exc(builder, IndexError, (BAD_INDEX,))
 
 
 def checked(lowering: Any, index: Any, size: Any) -> Any:
     """`index`, which must be a whole number below `size` in all active runs. In the others it becomes one."""
     builder = lowering.builder
     if index.type == I64:
-        valid, bad = index, builder.icmp_unsigned(">=", index, size)
-    else:
-        zero, top = like(index, 0), as_floats(builder, builder.sub(size, I64(1)), index)
-        clipped = builder.select(builder.fcmp_ordered(">", index, zero), index, zero)
-        clipped = builder.select(builder.fcmp_ordered("<", clipped, top), clipped, top)
-        whole = _whole_numbers(builder, clipped) if is_spread(index) else builder.fptosi(clipped, I64)
-        nearest = builder.sitofp(whole, index.type)
-        bad = any_lane(builder, builder.fcmp_unordered("!=", nearest, index))
-        bad = builder.or_(bad, builder.icmp_signed("==", size, I64(0)))
-        valid = whole if not is_spread(index) else index if active(builder) is None else nearest
-    with cgutils.if_unlikely(builder, bad):
-        lowering.call_conv.return_user_exc(builder, IndexError, (BAD_INDEX,))
-    return valid
+        _refuse(lowering, builder.icmp_unsigned(">=", index, size), size)
+        return index
+    places = _clipped(builder, as_places(builder, index), size)
+    nearest = builder.sitofp(places, index.type)
+    _refuse(lowering, builder.fcmp_unordered("!=", nearest, index), size)
+    return nearest if is_spread(index) else places
 
 
-def _whole_numbers(builder: Any, index: Any) -> Any:
-    return builder.fptosi(index, ir.VectorType(I32, WIDTH))
+def checked_as_in_numpy(lowering: Any, index: Any, size: Any) -> Any:
+    """The places of an index that is cut to a whole number, and counts from the end if that is negative."""
+    builder = lowering.builder
+    places = as_places(builder, index)
+    from_end = builder.add(places, as_wide_as(builder, size, places))
+    places = builder.select(builder.icmp_signed("<", places, like(places, 0)), from_end, places)
+    if not is_spread(index):
+        return checked(lowering, places, size)
+    clipped = _clipped(builder, places, size)
+    fits_none = builder.fcmp_unordered(">=", call_llvm(builder, "fabs", index), like(index, 2.0**31))
+    _refuse(lowering, builder.or_(fits_none, builder.icmp_signed("!=", clipped, places)), size)
+    return clipped
 
 
 def locate(builder: Any, start: Any, index: Any, stride: int, offset: int, lanes_apart: int = 1) -> Any:
@@ -51,7 +76,7 @@ def locate(builder: Any, start: Any, index: Any, stride: int, offset: int, lanes
 
     if not is_spread(index):
         return address(index, offset)
-    whole = _whole_numbers(builder, index)
+    whole = as_places(builder, index)
     places = [builder.zext(builder.extract_element(whole, I32(i)), I64) for i in range(WIDTH)]
     return [address(place, offset + i * lanes_apart) for i, place in enumerate(places)]
 

@@ -9,9 +9,19 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, lower_getattr_generic, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from bandit.jit.addresses import as_floats, checked, is_spread, load, locate, store
+from bandit.jit.addresses import (
+    PLACES,
+    as_places,
+    as_wide_as,
+    checked,
+    checked_as_in_numpy,
+    is_spread,
+    load,
+    locate,
+    store,
+)
 from bandit.jit.callees import Emitted, compiled_form
-from bandit.jit.lanes import FLOATS, I64, WIDTH, Compiling, call_llvm, like, numeric_type, per_run_float
+from bandit.jit.lanes import FLOATS, I64, WIDTH, Compiling, numeric_type, per_run_float
 from bandit.numerics.values import pick
 
 POINTER = types.CPointer(types.float64)
@@ -27,9 +37,17 @@ class LanesArray(types.Type):
         super().__init__(f"{'' if writable else 'read-only '}per-run array({ndim}d) at {offset}")
 
 
+class Places(types.Type):
+    """A whole number for each run."""
+
+
+register_model(Places)(lambda manager, kind: models.PrimitiveModel(manager, kind, PLACES))
+
+
 @register_model(LanesArray)
 def _model(manager: Any, kind: LanesArray) -> Any:
-    members = [("start", POINTER), ("offset", kind.offset), ("shape", types.UniTuple(types.intp, kind.ndim))]
+    offset = Places("places") if kind.offset == FLOATS else kind.offset
+    members = [("start", POINTER), ("offset", offset), ("shape", types.UniTuple(types.intp, kind.ndim))]
     return models.StructModel(manager, kind, members)
 
 
@@ -48,24 +66,13 @@ def plain_array(context: Any, builder: Any, kind: Any, start: Any, shape: list[A
 
 
 def scaled(builder: Any, index: Any, size: Any) -> Any:
-    return builder.fmul(index, as_floats(builder, size, index)) if is_spread(index) else builder.mul(index, size)
+    places = as_places(builder, index)
+    return builder.mul(places, as_wide_as(builder, size, places))
 
 
 def _added(builder: Any, x: Any, y: Any) -> Any:
-    if not (is_spread(x) or is_spread(y)):
-        return builder.add(x, y)
     x, y = (x, y) if is_spread(x) else (y, x)
-    return builder.fadd(x, y if is_spread(y) else as_floats(builder, y, x))
-
-
-def _from_end(builder: Any, index: Any, size: Any) -> Any:
-    """As in NumPy, a negative index counts from the end."""
-    if is_spread(index):
-        index = call_llvm(builder, "trunc", index)
-        negative = builder.fcmp_ordered("<", index, like(index, 0))
-    else:
-        negative = builder.icmp_signed("<", index, I64(0))
-    return builder.select(negative, _added(builder, index, size), index)
+    return builder.add(x, as_wide_as(builder, y, x))
 
 
 def _offset(lowering: Any, index: Any, kind: Any, shape: list[Any]) -> Any:
@@ -76,7 +83,7 @@ def _offset(lowering: Any, index: Any, kind: Any, shape: list[Any]) -> Any:
     for axis, size in enumerate(shape):
         offset = scaled(builder, offset, size)
         if axis < len(places):
-            offset = _added(builder, offset, checked(lowering, _from_end(builder, places[axis], size), size))
+            offset = _added(builder, offset, checked_as_in_numpy(lowering, places[axis], size))
     return offset
 
 

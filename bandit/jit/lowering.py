@@ -20,6 +20,11 @@ class Lower(lowering.Lower):
         self.lowered: dict[tuple[int, bool], Any] = {}
         self.waiting: dict[int, Any] = {}
 
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.alignstack = 64  # else every other spilled vector would straddle two cache lines
+        self.function.attributes.add("nounwind")  # llvmlite writes no attributes unless one is a plain word
+
     def call(self, typed: Typed, values: Any) -> Any:
         """Under a mask, a function is lowered a second time, with the mask as a last argument."""
         mask = active(self.builder)

@@ -20,7 +20,22 @@ ATANH = (
     1.531383769920937332e-01,
     1.479819860511658591e-01,
 )
-EXP = tuple(1 / math.factorial(n) for n in range(14))
+# e^x on |x| < ln(2) / 2: 1 + x, and a Chebyshev fit of the rest
+EXP = (
+    1.0,
+    1.0,
+    0.5000000000000001,
+    0.16666666666666669,
+    0.04166666666662413,
+    0.008333333333330062,
+    0.0013888888917213717,
+    0.00019841269863053618,
+    2.4801521295954376e-05,
+    2.7557268459997064e-06,
+    2.7620088445409746e-07,
+    2.510038549551032e-08,
+)
+BIASED = 2.0**52 + 2 * 1023  # adding it rounds to a whole number, whose bits then hold the sum of two exponents
 SINE = tuple((-1) ** n * (math.pi / 2) ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(8))
 
 
@@ -41,11 +56,11 @@ def log(x: Value) -> Value:
 
 def exp(x: Value) -> Value:
     x = np.where(x < -746, -746.0, np.where(x > 710, 710.0, x))
-    k = np.rint(x * (1 / LN2))
-    half = np.floor(k * 0.5)  # 2^k in two factors, which reach overflow and underflow
-    first = float_from(bits_of(half + (2.0**52 + 1023)) << 52)
-    second = float_from(bits_of(k - half + (2.0**52 + 1023)) << 52)
-    return polynomial(x - k * LN2_HIGH - k * LN2_LOW, EXP) * first * second
+    shifted = x * (1 / LN2) + BIASED
+    k = shifted - BIASED
+    both = bits_of(shifted)
+    half = both >> 1  # 2^k in two factors, which reach overflow and underflow
+    return polynomial(x - k * LN2_HIGH - k * LN2_LOW, EXP) * float_from(half << 52) * float_from((both - half) << 52)
 
 
 def quarter_sine(x: Value) -> Value:

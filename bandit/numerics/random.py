@@ -19,9 +19,12 @@ NEXT_DRAW = np.uint64(0x9E3779B97F * GAMMA % 2**64)
 
 
 def mix(z: Bits) -> Bits:
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB
-    return z ^ (z >> 31)
+    z = z ^ (z >> 30)  # a copy, which the rest changes in place
+    z *= 0xBF58476D1CE4E5B9
+    z ^= z >> 27
+    z *= 0x94D049BB133111EB
+    z ^= z >> 31
+    return z
 
 
 def advance(key: Bits, position: Any) -> Bits:

@@ -153,3 +153,13 @@ def test_each_segment_has_a_thompson_sampler_of_its_own():
 def test_debugging_gives_the_same_runs(algorithm, environment):
     compiled, uncompiled = (simulate(algorithm, environment, 205, 2, batch_size=100, debug=d) for d in (False, True))
     assert_same_runs(uncompiled, compiled, rtol=1e-9)
+
+
+@pytest.mark.parametrize("weekly_rates", [[1], [1, 1, 1, 2, 2, 1], [2, 1, 1]])
+def test_means_follow_the_week_without_batches(weekly_rates):
+    site = Website([0.1, 0.3], weekly_rates=weekly_rates, batches_per_day=2)
+    result = simulate(ABTest(), site, 40, 1, curve_points="all")
+    factors = np.resize(np.repeat(weekly_rates, 2), 40) / np.mean(weekly_rates)
+    lost = 0.2 * factors * result.curves["arm_share"][:, 0]
+    np.testing.assert_allclose(result.curves["cumulative_regret"], lost.cumsum())
+    np.testing.assert_allclose(result.optimality, result.reward / (0.3 * factors.sum()))
