@@ -138,3 +138,15 @@ def test_arithmetic_agrees_to_the_last_digit():
     expected = truths + x // y + x % y + np.log(3 * y) + np.exp(x) + np.maximum(np.maximum(x, y), 1) + np.trunc(x)
     np.testing.assert_allclose(lanes, expected, rtol=1e-13, atol=1e-13)
     assert all(np.array_equal(lanes, other) for other in others)
+
+
+def element(x, y, z, random):
+    return TABLE[x]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_index_is_cut_and_counts_from_the_end(way):
+    assert evaluate(element, [0, 1.9, -1, -2.5, -0.5], 0, 0, way=way).tolist() == [10, 20, 20, 10, 10]
+    for outside in 2, -3, 2.0**32, -(2.0**32), np.inf, np.nan:
+        with pytest.raises((IndexError, OverflowError, ValueError)):
+            evaluate(element, [0, outside], 0, 0, way=way)
