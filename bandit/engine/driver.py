@@ -14,7 +14,7 @@ from bandit.engine.game import Game
 from bandit.engine.layout import SNAPSHOTS, State, layouts, metric_keys, sizes
 from bandit.engine.seeds import draw_means, keys
 from bandit.engine.steps import run_steps
-from bandit.engine.tally import SQUARES, SUM, Sums
+from bandit.engine.tally import TOTALS, Sums
 from bandit.jit import WIDTH, Kernel, Refusal, Threads, call_interpreted
 from bandit.result import Result
 from bandit.rules.state import Table
@@ -132,7 +132,7 @@ class _Driver:
         self.arms = game.environment.arm_count
         self.bound = game.bound()
         self.metrics = metric_keys(game)
-        self.sums = Sums(np.zeros((len(checkpoints), 3, FIRST_ARM + self.arms)), span.cluster_size > 1)
+        self.sums = Sums(Table.zeros(TOTALS, len(checkpoints), FIRST_ARM + self.arms, 1), span.cluster_size > 1)
         self.state = self._state()
         self.schedule = run_batches if game.batched else run_steps
         self.kernel = Kernel(self.schedule, width, self.bound, self.state, checkpoints, self.sums)
@@ -145,7 +145,8 @@ class _Driver:
             with np.errstate(all="ignore"):
                 columns.put(start, end, self._run_chunk(self.state, start, end))
         instances = (stop - 1) // size - first // size + 1
-        return Curves(self.checkpoints, self.sums.values[:, SUM], self.sums.values[:, SQUARES], stop - first, instances)
+        sums, squares = map(self.sums.totals.read, ("sum", "squares"))
+        return Curves(self.checkpoints, sums, squares, stop - first, instances)
 
     def _state(self) -> State:
         """Memory for one chunk of runs."""

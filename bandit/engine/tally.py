@@ -9,15 +9,15 @@ from bandit.engine.layout import State
 from bandit.engine.shortcuts import MANY_ARMS
 from bandit.jit import lane, lane_sum, width
 from bandit.numerics.values import Value, per_run
-from bandit.rules.state import Table, group, known_row
+from bandit.rules.state import ENGINE, Field, Layout, Table, group, known_row
 from bandit.rules.step import Run, Step
 
-SUM, SQUARES, OPEN_INSTANCE = range(3)
+TOTALS = Layout("total", {ENGINE: {name: Field(name) for name in ("sum", "squares", "open_instance")}})
 
 
 class Sums(NamedTuple):
-    values: np.ndarray
-    """Checkpoints, by the three kinds of sum, by metrics."""
+    totals: Table
+    """Common to all lanes: a group for each checkpoint, and a row for each metric."""
     clustered: bool
     """Whether runs share instances. A square is an instance's sum squared, over its size."""
 
@@ -35,12 +35,12 @@ def tally_batch(state: State, index: int, step: Step, sums: Sums, checkpoint: in
     for arm in step.arms:
         values[FIRST_ARM + arm.index].value = arm.new_pulls / size
     _snapshot(values, step.run, step.run.latest / size, step.run.on_best / size)
-    _add(state, index, index + 1, len(values), sums.values[checkpoint], sums.clustered)
+    _add(state, index, index + 1, len(values), group(sums.totals, checkpoint), sums.clustered)
 
 
 def tally_step(game: Any, state: State, first: int, last: int, t: int, sums: Sums, checkpoint: int) -> None:
     """Independent runs need no snapshot of each arm: a share of 0 or 1 is its own square, so counts will do."""
-    totals = sums.values[checkpoint]
+    totals = group(sums.totals, checkpoint)
     counts = group(state.snapshots, 0)
     few_arms = len(state.arms) <= MANY_ARMS
     for index in range(first, last):
@@ -65,12 +65,12 @@ def tally_step(game: Any, state: State, first: int, last: int, t: int, sums: Sum
             counts[row].value = 0.0
 
 
-def _count(totals: np.ndarray, metric: int, runs: float) -> None:
-    totals[SUM, metric] += runs
-    totals[SQUARES, metric] += runs
+def _count(totals: Table, metric: int, runs: float) -> None:
+    totals[metric].sum += runs
+    totals[metric].squares += runs
 
 
-def _add(state: State, first: int, last: int, metrics: int, totals: np.ndarray, clustered: bool) -> None:
+def _add(state: State, first: int, last: int, metrics: int, totals: Table, clustered: bool) -> None:
     """Add the snapshots of groups `first` to `last`."""
     for metric in range(metrics):
         total = squares = per_run(0.0)
@@ -78,21 +78,21 @@ def _add(state: State, first: int, last: int, metrics: int, totals: np.ndarray, 
             value = group(state.snapshots, index - first)[metric].value * group(state.runs, index)[0].counts
             total += value
             squares += value * value
-        totals[SUM, metric] += lane_sum(total)
+        totals[metric].sum += lane_sum(total)
         if not clustered:
-            totals[SQUARES, metric] += lane_sum(squares)
+            totals[metric].squares += lane_sum(squares)
     if clustered:
         for index in range(first, last):
             _add_instances(group(state.snapshots, index - first), group(state.runs, index)[0], totals)
 
 
-def _add_instances(values: Table, run: Run, totals: np.ndarray) -> None:
+def _add_instances(values: Table, run: Run, totals: Table) -> None:
     for row in values:
         value = row.value * run.counts
-        instance = totals[OPEN_INSTANCE, row.index]
+        instance = totals[row.index].open_instance
         for i in range(width()):
             instance += lane(value, i)
             if lane(run.closes, i) > 0:
-                totals[SQUARES, row.index] += instance * instance / lane(run.closes, i)
+                totals[row.index].squares += instance * instance / lane(run.closes, i)
                 instance = 0.0
-        totals[OPEN_INSTANCE, row.index] = instance
+        totals[row.index].open_instance = instance

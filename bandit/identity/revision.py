@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "9c4b0bc369224684"
+REVIEWED = "9e28fb6469598a42"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "f70fdbc917f2648a"
+REVIEWED_TEXT = "0e74bab5fc34c3a4"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]
@@ -28,7 +28,7 @@ SOURCES = {
         path.read_text("utf-8")
     )
     for path in sorted(PACKAGE.rglob("*.py"))
-    if path != PACKAGE / "__init__.py"
+    if path not in (PACKAGE / "__init__.py", PACKAGE / "exports.py")
 }
 """The text of each of the package's modules."""
 

@@ -207,7 +207,8 @@ class _Walk:
     def _attribute(self, name: str, value: Any, asked: tuple[str, ...]) -> Any:
         """Of a user's module only what is asked for by name counts; all of it if it is used in any other way."""
         for attribute in asked:
-            if not isinstance(value, ModuleType) or attribute not in vars(value):
+            # `dir` has `bandit` load its names
+            if not isinstance(value, ModuleType) or attribute not in dir(value) or attribute not in vars(value):
                 break
             if package_of(value.__name__) != "bandit" and (self._release(value.__name__) or extension_digest(value)):
                 break

@@ -5,7 +5,7 @@ The rest of the package uses only the names below.
 
 from typing import Any
 
-from bandit.jit import tiles  # noqa: F401 (registers compiled forms)
+from bandit.jit import ranges, tiles  # noqa: F401 (they register compiled forms)
 from bandit.jit.bound import Bound, Callbacks, Static
 from bandit.jit.callees import PRIMITIVES
 from bandit.jit.errors import Refusal

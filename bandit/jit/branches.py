@@ -17,6 +17,8 @@ from numba.core.analysis import compute_cfg_from_blocks, compute_live_map, compu
 from bandit.jit import masks, primitives
 from bandit.jit.callees import Primitive
 
+SIDES = {"target", "truebr", "falsebr"}  # the attributes of jumps and branches that hold a label
+
 
 def branching_blocks(blocks: dict[int, Any]) -> list[int]:
     return [label for label in sorted(blocks) if isinstance(blocks[label].terminator, ir.Branch)]
@@ -25,6 +27,16 @@ def branching_blocks(blocks: dict[int, Any]) -> list[int]:
 def schedule(blocks: dict[int, Any], per_run: Collection[int]) -> None:
     """Rewrite `blocks`, of which those labelled `per_run` end in a branch on a per-run value."""
     _Scheduler(blocks, set(per_run)).rewrite()
+
+
+def put_in_order(func_ir: Any) -> None:
+    """Relabel the blocks, so that each follows those through which every way to it leads."""
+    order = compute_cfg_from_blocks(func_ir.blocks).topo_order()
+    labels = {old: new for new, old in enumerate(order)}
+    func_ir.blocks = {labels[old]: func_ir.blocks[old] for old in order}
+    for block in func_ir.blocks.values():
+        for side in SIDES & vars(block.terminator).keys():
+            setattr(block.terminator, side, labels[getattr(block.terminator, side)])
 
 
 class _Scheduler:
@@ -66,7 +78,7 @@ class _Scheduler:
         return result
 
     def redirect(self, block: Any, old: int, new: int) -> None:
-        for side in "target", "truebr", "falsebr":
+        for side in SIDES:
             if getattr(block.terminator, side, None) == old:
                 setattr(block.terminator, side, new)
 

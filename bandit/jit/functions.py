@@ -5,14 +5,15 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from numba import types
-from numba.core import analysis, compiler, ir, ir_utils, postproc, typed_passes, typing, untyped_passes
+from numba.core import analysis, compiler, ir, ir_utils, postproc, ssa, typed_passes, typing, untyped_passes
 from numba.core.errors import NumbaError, TypingError
 from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
+from numba.core.unsafe import eh
 from numba.extending import models, register_model
 
 from bandit.identity import SOURCES, is_library
-from bandit.jit.branches import branching_blocks, schedule
+from bandit.jit.branches import branching_blocks, put_in_order, schedule
 from bandit.jit.callees import PRIMITIVES, Callee, Emitted, Primitive
 from bandit.jit.lanes import BOOLS, Compiling, Number
 from bandit.jit.link import is_unseeded, linked
@@ -130,7 +131,8 @@ def _infer(key: Function, function: FunctionType, args: tuple[Any, ...]) -> Type
         if per_run:
             schedule(blocks, [branching[number] for number in per_run])
             state.func_ir._definitions = ir_utils.build_definitions(blocks)
-        untyped_passes.ReconstructSSA().run_pass(state)
+        state.func_ir = ssa.reconstruct_ssa(state.func_ir)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         context = TypingContext(), state.targetctx
         state.typemap, state.return_type, state.calltypes, _ = typed_passes.type_inference_stage(
             *context, state.func_ir, args, None
@@ -139,11 +141,14 @@ def _infer(key: Function, function: FunctionType, args: tuple[Any, ...]) -> Type
         if found <= per_run:
             break
         per_run |= found
-    typed_passes.PreLowerStripPhis().run_pass(state)
+    func_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+    func_ir._definitions = ir_utils.build_definitions(func_ir.blocks)
     if Compiling.width == 1:
         typed_passes.InlineOverloads().run_pass(state)
-        postproc.PostProcessor(state.func_ir).run(emit_dels=True)  # lanes have no references to drop
-    return Typed(state.func_ir, state.typemap, state.return_type, state.calltypes, bool(per_run))
+        postproc.PostProcessor(func_ir).run(emit_dels=True)  # lanes have no references to drop
+    else:
+        put_in_order(func_ir)
+    return Typed(func_ir, state.typemap, state.return_type, state.calltypes, bool(per_run))
 
 
 def _untyped(key: Function, function: FunctionType, args: tuple[Any, ...]) -> Any:
@@ -166,6 +171,8 @@ def _untyped(key: Function, function: FunctionType, args: tuple[Any, ...]) -> An
     if has_closures:
         untyped_passes.InlineClosureLikes().run_pass(state)
     _fold_constants(state.func_ir, args)
+    if Compiling.width > 1:
+        _refuse_catching(state.func_ir)
     if len(state.func_ir.blocks) > 1:
         analysis.dead_branch_prune(state.func_ir, args)
     untyped_passes.GenericRewrites().run_pass(state)
@@ -173,6 +180,14 @@ def _untyped(key: Function, function: FunctionType, args: tuple[Any, ...]) -> An
     if has_closures:
         untyped_passes.MakeFunctionToJitFunction().run_pass(state)
     return state
+
+
+def _refuse_catching(func_ir: Any) -> None:
+    """An error in one run would take all the lanes to the handler."""
+    for block in func_ir.blocks.values():
+        for assignment in block.find_insts(ir.Assign):
+            if isinstance(assignment.value, ir.Global) and assignment.value.value is eh.mark_try_block:
+                raise TypingError("`try` needs one run at a time.", loc=assignment.loc)
 
 
 def _fold_constants(func_ir: Any, args: tuple[Any, ...]) -> None:

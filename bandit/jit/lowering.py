@@ -1,15 +1,19 @@
 """Turns a kernel, and all the functions that it calls, into one LLVM module."""
 
 import operator
+from collections import Counter
 from typing import Any
 
+from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils, codegen, compiler, funcdesc, lowering, typed_passes, typing
+from numba.core import cgutils, codegen, compiler, funcdesc, ir, lowering, typed_passes
+from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.callconv import RETCODE_OK
 from numba.core.compiler_machinery import register_pass
 
 from bandit.jit.callees import Emitted
 from bandit.jit.functions import Function, Method, Typed
-from bandit.jit.lanes import BOOLS, MASK, Compiling, Number, active
+from bandit.jit.lanes import I32, MASK, Compiling, Lanes, Number, active
 from bandit.jit.memos import TypingContext
 from bandit.jit.objects import property_of
 
@@ -27,14 +31,21 @@ class Lower(lowering.Lower):
 
     def call(self, typed: Typed, values: Any) -> Any:
         """Under a mask, a function is lowered a second time, with the mask as a last argument."""
-        mask = active(self.builder)
+        builder = self.builder
+        mask = active(builder)
+        values = [*values] if mask is None else [*values, mask]
         key = id(typed), mask is not None
         if key not in self.lowered:
-            self.lowered[key] = Inlined(self, typed, mask is not None).lower_inlined()
-        description = self.lowered[key]
-        signature = typing.signature(typed.result, *description.argtypes)
-        values = [*values] if mask is None else [*values, mask]
-        return self.context.call_internal(self.builder, description, signature, values)
+            self.lowered[key] = Inlined(self, typed, mask is not None).lower_inlined(values)
+        function = self.lowered[key]
+        result = cgutils.alloca_once(builder, function.args[0].type.pointee)
+        exception = self.function.args[1]
+        code = builder.call(function, [result, exception, *values])
+        if function.may_raise:
+            with cgutils.if_unlikely(builder, builder.icmp_signed("!=", code, RETCODE_OK)):
+                status = self.call_conv._get_return_status(builder, code, builder.load(exception))
+                self.call_conv.return_status_propagate(builder, status)
+        return builder.load(result)
 
     def emit(self, signature: Emitted, *values: Any) -> Any:
         result = signature.emit(self, *values)
@@ -72,6 +83,11 @@ class Lower(lowering.Lower):
         return self.emit(signature, *map(self._cast_var, (target, index, value), signature.args))
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op in ("pair_first", "pair_second") and Compiling.width > 1:  # Numba's way goes through memory
+            value = self.builder.extract_value(self.loadvar(expr.value.name), int(expr.op == "pair_second"))
+            pair = self.typeof(expr.value.name)
+            kind = pair.first_type if expr.op == "pair_first" else pair.second_type
+            return self.context.cast(self.builder, value, kind, resty)
         if expr.op == "getattr":
             if isinstance(resty, Method):
                 return self.loadvar(expr.value.name)
@@ -84,26 +100,62 @@ class Lower(lowering.Lower):
 
 
 class Inlined(Lower):
+    """Passes values whole, and keeps them out of memory. Numba's own way makes LLVM read twice as much."""
+
     def __init__(self, caller: Lower, typed: Typed, masked: bool) -> None:
         self.typed = typed
         self.masked = masked
         description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
             typed.func_ir, typed.typemap, typed.result, typed.calltypes, None, inline=True, noalias=False, abi_tags=()
         )
-        description.mangled_name = caller.module.get_unique_name(f"inlined.{description.qualname}")
-        if masked:
-            description.args += ("active",)
-            description.argtypes += (BOOLS,)
         super().__init__(caller.context, caller.library, description, typed.func_ir, caller.metadata)
         self.module = caller.module
         self.context = caller.context
         self.lowered = caller.lowered
+        self.exception_type = caller.function.args[1].type
 
-    def lower_inlined(self) -> Any:
-        self.genlower = None
-        self.lower_normal_function(self.fndesc)
+    @property
+    def stays_apart(self) -> bool:
+        """A loop over mere numbers gains little from being copied to each call."""
+        has_loop = bool(compute_cfg_from_blocks(self.func_ir.blocks).loops())
+        takes_numbers = all(isinstance(kind, Number) for kind in self.fndesc.argtypes)
+        return has_loop and takes_numbers and any(isinstance(kind, Lanes) for kind in self.fndesc.argtypes)
+
+    def lower_inlined(self, arguments: list[Any]) -> Any:
+        result = self.context.get_value_type(self.typed.result).as_pointer()
+        kind = llvm.FunctionType(I32, [result, self.exception_type, *(value.type for value in arguments)])
+        self.function = llvm.Function(self.module, kind, self.module.get_unique_name(f"inlined.{self.fndesc.qualname}"))
         self.function.linkage = "internal"
-        return self.fndesc
+        self.function.attributes.add("noinline" if self.stays_apart else "alwaysinline")
+        self.fnargs = self.function.args[2:]
+        self.builder = llvm.IRBuilder(self.function.append_basic_block("entry"))
+        self.call_helper = self.call_conv.init_call_helper(self.builder)
+        self.builder.position_at_end(self.lower_function_body())
+        self.builder.branch(self.blkmap[self.firstblk])
+        ends = (block.terminator for block in self.function.blocks)
+        self.function.may_raise = any(end.opname == "ret" and end.return_value is not RETCODE_OK for end in ends)
+        return self.function
+
+    def _find_singly_assigned_variable(self) -> None:
+        """Those that need no memory. Lanes drop no references, so theirs may outlive a block."""
+        if Compiling.width == 1:
+            return super()._find_singly_assigned_variable()
+        assignments = (each for block in self.blocks.values() for each in block.find_insts(ir.Assign))
+        counts = Counter(assignment.target.name for assignment in assignments)
+        self._singly_assigned_vars = {name for name, count in counts.items() if count == 1}
+        self._blk_local_varmap: dict[str, Any] = {}
+
+    def lower_inst(self, inst: Any) -> None:
+        if isinstance(inst, ir.Assign):
+            self.storevar(self.lower_assign(self.typeof(inst.target.name), inst), inst.target.name)
+        elif isinstance(inst, ir.Return):
+            self.builder.store(self._cast_var(inst.value, self.typed.result), self.function.args[0])
+            self.builder.ret(RETCODE_OK)
+        else:
+            super().lower_inst(inst)
+
+    def alloca(self, name: str, kind: Any) -> Any:
+        return cgutils.alloca_once(self.builder, self.context.get_value_type(kind), name=name)
 
     def pre_lower(self) -> None:
         super().pre_lower()

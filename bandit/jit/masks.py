@@ -1,4 +1,4 @@
-"""The operations that `branches` puts into a function, and loops whose length differs from run to run."""
+"""The operations that `branches` puts into a function."""
 
 from typing import Any
 
@@ -6,11 +6,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
-from numba.core.typing.templates import AbstractTemplate, infer, signature
-from numba.extending import lower_builtin, lower_cast, models, register_model
+from numba.extending import lower_cast, models, register_model
 
-from bandit.jit.callees import Emitted, compiled_form, emitting
-from bandit.jit.lanes import BITS, BOOLS, FLOATS, I64, MASK, WORD, active, any_set, common_type, like, numeric_type
+from bandit.jit.callees import Emitted, emitting
+from bandit.jit.lanes import BITS, BOOLS, MASK, WORD, active, any_set, common_type
 from bandit.jit.tables import RowType
 
 
@@ -109,63 +108,3 @@ def keep(runs: Any, value: Any, copy: Any) -> Emitted | None:
 def kept(copy: Any) -> Emitted | None:
     kind = types.none if copy == NONE else copy
     return None if copy == NOTHING else emitting(kind, [copy], lambda builder, value: value)
-
-
-class PerRunRange(types.Type):
-    """Its own iterator. The count is common to all runs, and each leaves the loop when it reaches its own end."""
-
-    def __init__(self, start: Any) -> None:
-        self.start = start
-        super().__init__(f"range from {start} to a per-run end")
-
-
-@register_model(PerRunRange)
-def _range_model(manager: Any, kind: PerRunRange) -> Any:
-    members = [("start", kind.start), ("stop", FLOATS), ("count", types.EphemeralPointer(types.intp))]
-    return models.StructModel(manager, kind, members)
-
-
-@compiled_form(range, or_else_usual=True)
-def _range(*limits: Any) -> Emitted | None:
-    if len(limits) > 2 or numeric_type(*limits) != FLOATS:
-        return None
-    start = FLOATS if len(limits) == 2 and numeric_type(limits[0]) == FLOATS else types.intp
-
-    def emit(builder: Any, *values: Any) -> Any:
-        first = values[0] if len(values) == 2 else I64(0)
-        return cgutils.make_anonymous_struct(builder, [first, values[-1], cgutils.alloca_once(builder, I64)])
-
-    return emitting(PerRunRange(start), [start, FLOATS][-len(limits) :], emit)
-
-
-@infer
-class _Iterate(AbstractTemplate):
-    key = "getiter"
-
-    def generic(self, args: Any, kws: Any) -> Any:
-        return signature(args[0], args[0]) if isinstance(args[0], PerRunRange) else None
-
-
-@infer
-class _Next(AbstractTemplate):
-    key = "iternext"
-
-    def generic(self, args: Any, kws: Any) -> Any:
-        return signature(types.Pair(args[0].start, BOOLS), args[0]) if isinstance(args[0], PerRunRange) else None
-
-
-@lower_builtin("getiter", PerRunRange)
-def _iterate(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    builder.store(I64(0), builder.extract_value(args[0], 2))
-    return args[0]
-
-
-@lower_builtin("iternext", PerRunRange)
-def _next(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    start, stop, slot = cgutils.unpack_tuple(builder, args[0], 3)
-    kind, count = sig.args[0].start, builder.load(slot)
-    builder.store(builder.add(count, I64(1)), slot)
-    offset = context.cast(builder, count, types.intp, kind)
-    value = builder.fadd(start, offset) if kind == FLOATS else builder.add(start, offset)
-    following = builder.fadd(context.cast(builder, value, kind, FLOATS), like(stop, 1))
-    return cgutils.make_anonymous_struct(builder, [value, builder.fcmp_ordered("<=", following, stop)])

@@ -12,7 +12,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.core.imputils import RefType, iternext_impl
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import (
@@ -146,13 +145,11 @@ def _iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @lower_builtin("iternext", RowsType)
-@iternext_impl(RefType.UNTRACKED)
-def _next(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+def _next(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, position = cgutils.unpack_tuple(builder, args[0], 2)
     index = builder.load(position)
-    result.set_valid(builder.icmp_signed("<", index, builder.extract_value(table, 1)))
-    result.yield_(_row(builder, table, index))
     builder.store(builder.add(index, I64(1)), position)
+    return _pack(builder, _row(builder, table, index), builder.icmp_signed("<", index, builder.extract_value(table, 1)))
 
 
 @infer_getattr

@@ -5,8 +5,10 @@ import random
 
 import numpy as np
 import pytest
-from checks import WAYS
+from checks import WAYS, assert_same_runs
 from probe import evaluate, on_lanes
+
+from bandit import Algorithm, Bernoulli, simulate
 
 ARMS = 3
 
@@ -150,3 +152,21 @@ def test_an_index_is_cut_and_counts_from_the_end(way):
     for outside in 2, -3, 2.0**32, -(2.0**32), np.inf, np.nan:
         with pytest.raises((IndexError, OverflowError, ValueError)):
             evaluate(element, [0, outside], 0, 0, way=way)
+
+
+def refuse_high(mean):
+    if mean > 0.5:
+        raise ValueError("high")
+    return mean
+
+
+class Catching(Algorithm):
+    def score(self, arm, step):
+        try:
+            return refuse_high(arm.mean)
+        except Exception:
+            return 0.0
+
+
+def test_an_error_that_one_run_catches_is_not_its_neighbours():
+    assert_same_runs(*(simulate(Catching(), Bernoulli(arms=3), 50, 16, debug=debug) for debug in (False, True)))

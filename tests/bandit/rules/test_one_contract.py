@@ -92,6 +92,9 @@ class Rising(b.Algorithm):
 
     shortcuts = ("leader",)
 
+    def explore(self, step):
+        return 0.0
+
     def score(self, arm, step):
         return 4.5 if arm.index == 1 else step.t
 
@@ -104,7 +107,7 @@ class Overriding(Rising):
 def test_a_shortcut_is_taken_only_where_it_is_declared_and_compiled():
     assert b.simulate(Rising(), TWO, 10, 1).pulls.tolist() == [[0, 10]]
     assert b.simulate(Rising(), TWO, 10, 1, debug=True).pulls.tolist() == [[5, 5]]
-    assert not b.Simulation(Overriding(), TWO).game.shortcuts - {"by_score"}
+    assert not b.Simulation(Overriding(), TWO).game.shortcuts - {"by_score", "early_coin"}
     assert "leader" in b.Simulation(type("Renamed", (Rising,), {})(), TWO).game.shortcuts
 
 
