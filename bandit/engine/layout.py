@@ -182,10 +182,13 @@ def sizes(game: Game) -> dict[str, int]:
     """The value of each size that is not compiled in."""
     rules: dict[str, Rule] = dict(game.rules)
     arms = game.environment.arm_count
+    arm_layout, run_layout = layouts(game)
+    arrays = [layout.fields[key] for layout in (arm_layout, run_layout) for key in layout.places]
+    if not arrays:
+        return {}
     found = {"queue_length": game.queue_length, "open_periods": game.open_periods}
     found |= block_sizes(arms)
-    arm_layout, run_layout = layouts(game)
-    for field in *arm_layout.fields.values(), *run_layout.fields.values():
+    for field in arrays:
         for size in field.shape:
             if isinstance(size, str) and size not in found:
                 scope, _, name = size.partition(":")

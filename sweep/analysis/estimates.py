@@ -1,7 +1,7 @@
 """Estimates with 95% intervals. Runs with the same number in `units` depend on one another; NaN is left out."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ class Sample:
         self.unit_count = self.size if units is None else int(np.count_nonzero(np.bincount(units)))
         self.average = float(values.sum()) / self.size if self.size else math.nan
 
+    @cached_property
     def _residuals(self) -> np.ndarray:
         if self.units is None:
             return self.values - self.average
@@ -47,7 +48,7 @@ class Sample:
         """
         if self.unit_count < 2:
             return math.nan
-        residuals = self._residuals()
+        residuals = self._residuals
         squares = float(np.einsum("i,i", residuals, residuals))
         if differs_by_one:
             squares += 2 if squares else 2 * (self.size / self.unit_count) ** 2
@@ -57,7 +58,7 @@ class Sample:
         """Of the mean, if that has this standard error."""
         if not error > 0:
             return 0.0
-        scaled = self._residuals() / (error * self.size)
+        scaled = self._residuals / (error * self.size)
         return float(np.einsum("i,i,i", scaled, scaled, scaled))
 
     def mean(self, shared_variance: float = 0.0) -> Estimate:

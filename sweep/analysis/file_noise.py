@@ -40,7 +40,7 @@ def variance(metric: str, runs: CellRuns, reference: CellRuns | None = None) -> 
         best = np.arange(len(own.shares)) == (runs("means")[0] * runs.cell.direction).argmax()
         per_step = _of_difference(own, Play(best, own.variances, np.zeros(1)), steps)
     else:
-        per_step = own.shares @ own.variances / steps + own.worth.var()
+        per_step = _weighted(own.shares, own.variances) / steps + own.worth.var()
     if metric == "optimality":
         best_mean = runs("means").max() if _has_means(runs) else 0
         return float(per_step / best_mean**2) if best_mean > 0 else 0.0
@@ -50,7 +50,12 @@ def variance(metric: str, runs: CellRuns, reference: CellRuns | None = None) -> 
 def _of_difference(one: Play, other: Play, steps: float) -> float:
     # The most steps on which only one of the two can have pulled an arm. Rewards that both get cancel.
     apart = np.minimum(one.shares + other.shares, 2 - one.shares - other.shares)
-    return float(apart @ np.maximum(one.variances, other.variances) / steps + (one.worth - other.worth).var())
+    return float(_weighted(apart, np.maximum(one.variances, other.variances)) / steps + (one.worth - other.worth).var())
+
+
+def _weighted(shares: np.ndarray, variances: np.ndarray) -> float:
+    """An arm that was never pulled adds nothing, even if its variance is unbounded."""
+    return float(shares[shares > 0] @ variances[shares > 0])
 
 
 def _has_means(runs: CellRuns) -> bool:

@@ -141,7 +141,7 @@ class Selection:
         parts: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
         for cell_id, piece in self.stored.each_piece(["run", "means", "recommended_arm"], self.rows):
             cell = self.rows[cell_id]
-            means = piece["means"] * cell.direction
+            means = np.multiply(piece["means"], cell.direction, order="F")  # NumPy is slow along a few arms
             known = ~np.isnan(piece["recommended_arm"])
             regrets = np.full(len(known), np.nan)
             if means.size:

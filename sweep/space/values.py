@@ -44,14 +44,24 @@ class Values:
         resolved: Config = {}
         last: dict[str, Any] = {}
         for point in points(axes, self.samples):
-            changed = {heads[place] for place in axes if place not in last or last[place] is not point[place]}
-            with self.runtime.lent():
-                self._set_all({place: point[place] for place in axes if heads[place] in changed})
-                stale = changed | interpolating if resolved else self.config
-                resolved = resolved | {head: self._resolved(head) for head in stale}
+            moved = [place for place in axes if place not in last or last[place] is not point[place]]
+            if last and not interpolating and all(self._is_plain(place, point[place], resolved) for place in moved):
+                for place in moved:  # OmegaConf would take longer than all the rest of building a cell
+                    resolved = _replaced(resolved, place, point[place])
+            else:
+                changed = {heads[place] for place in moved}
+                with self.runtime.lent():
+                    self._set_all({place: point[place] for place in axes if heads[place] in changed})
+                    stale = changed | interpolating if resolved else self.config
+                    resolved = resolved | {head: self._resolved(head) for head in stale}
             check_same(self._stated_samples, resolved)
             last = point
             yield resolved
+
+    def _is_plain(self, place: str, value: Any, resolved: Config) -> bool:
+        """Whether one number takes the place of another, with no effect on any other key."""
+        is_apart = place not in RIVALS and not any(place.startswith(f"{other}.") for other in self.branch.axes)
+        return is_apart and {type(value), type(find(resolved, place))} <= {int, float}
 
     def _set_all(self, values: dict[str, Any]) -> None:
         for place, value in values.items():
@@ -84,3 +94,8 @@ class Values:
         with explained(f"cannot resolve {head}"):
             node = self.config[head]
             return OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
+
+
+def _replaced(config: Config, place: str, value: Any) -> Config:
+    head, _, rest = place.partition(".")
+    return config | {head: _replaced(config[head], rest, value) if rest else value}

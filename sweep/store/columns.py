@@ -1,6 +1,6 @@
 """Turns the tables of the format into arrays and DataFrames, with NaN for null."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from bandit import Curves
 from sweep.store.format import BOOL, CELL_COLUMNS, FLOAT, RESULT_COLUMNS, TEXT
 
+Arrays = dict[str, np.ndarray]
 PLAIN_COLUMNS = CELL_COLUMNS | RESULT_COLUMNS
 OFTEN_NULL_INTEGERS = ("stopped_at", "stopped_batch", "winner")
 
@@ -37,6 +38,25 @@ def to_array(column: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_list(values.type):
         return np.asarray(values.flatten().to_numpy(zero_copy_only=False)).reshape(len(values), -1)
     return np.asarray(values.to_numpy(zero_copy_only=False))
+
+
+def array_slices(table: pa.Table) -> Callable[[int, int], Arrays]:
+    """A file may hold thousands of cells. A column that is of one kind in them all is converted only once."""
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    uniform = (name for name, column in columns.items() if column.type == FLOAT or _is_plain(column))
+    whole = {name: to_array(columns[name]) for name in uniform}
+
+    def rows(first: int, count: int) -> Arrays:
+        return {
+            name: whole[name][first : first + count] if name in whole else to_array(column.slice(first, count))
+            for name, column in columns.items()
+        }
+
+    return rows
+
+
+def _is_plain(column: pa.ChunkedArray) -> bool:
+    return not (column.null_count or pa.types.is_list(column.type))
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

@@ -2,8 +2,9 @@
 
 import copy
 import json
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,15 @@ import pyarrow as pa
 
 from bandit import Curves
 from sweep.errors import SweepError
-from sweep.store.columns import PLAIN_COLUMNS, stored_names, to_array, to_curves, to_frame, with_metrics
+from sweep.store.columns import PLAIN_COLUMNS, Arrays, array_slices, stored_names, to_curves, to_frame, with_metrics
 from sweep.store.format import CURVES, READ_ERRORS, RUNS, Span, header_of, is_damage, read_columns
 from sweep.store.inventory import SUPERSEDED, Inventory, Part, StoredFile, by_cell, cover, distinct_parts, survey
 from sweep.store.location import Location
 from sweep.store.records import LATEST, Record, latest_record, read_record, record_names, usable_record
 
-Arrays = dict[str, np.ndarray]
+FILES_AHEAD = 2
+Slices = Callable[[pa.Table], Callable[[int, int], Any]]
+"""Given a file's table, the function from a first row and a count to those rows."""
 
 
 class Stored:
@@ -165,16 +168,16 @@ class Stored:
 
         `columns` may name metrics. Null is NaN, and a list column has a row for each run.
         """
-        for span, table in self._pieces(columns, cell_ids):
-            yield span.cell_id, {name: to_array(table[name]) for name in columns}
+        for span, arrays in self._arrays(columns, cell_ids):
+            yield span.cell_id, arrays
 
     def each_cell(
         self, columns: Sequence[str], cell_ids: Collection[str] | None = None
     ) -> Iterator[tuple[str, Arrays]]:
         """Like `each_piece`, but each cell whole and in order of run. The cells come in any order."""
-        for cell_id, tables in self._whole_cells(columns, cell_ids):
-            arrays = {name: np.concatenate([to_array(table[name]) for table in tables]) for name in columns}
-            tables.clear()
+        for cell_id, pieces in self._whole_cells(self._arrays(columns, cell_ids)):
+            arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
+            pieces.clear()
             yield cell_id, arrays
 
     def runs(self, columns: Sequence[str] | None = None, cell_ids: Collection[str] | None = None) -> pd.DataFrame:
@@ -183,7 +186,7 @@ class Stored:
         if columns is None:
             metrics = [name for cell_id in wanted for name in self._metrics_of(cell_id)]
             columns = list(dict.fromkeys([*PLAIN_COLUMNS, *metrics]))
-        found = dict(self._whole_cells(columns, wanted))
+        found = dict(self._whole_cells(self._pieces(columns, wanted, lambda table: table.slice)))
         tables = [table for cell_id in wanted for table in found.get(cell_id, ())]
         return to_frame(pa.concat_tables(tables) if tables else with_metrics(RUNS.empty_table(), columns))
 
@@ -234,7 +237,9 @@ class Stored:
             advice = "It is damaged: delete it and run the sweep's command again" if is_damage(error) else error
             raise SweepError(f"cannot read {self.location.show(name)}. {advice}") from None
 
-    def _pieces(self, columns: Sequence[str], cell_ids: Collection[str] | None) -> Iterator[tuple[Span, pa.Table]]:
+    def _pieces(
+        self, columns: Sequence[str], cell_ids: Collection[str] | None, slices: Slices
+    ) -> Iterator[tuple[Span, Any]]:
         """Reads each file once, in the order of the cells, so that few of them are incomplete at a time."""
         for name in columns:
             if name not in PLAIN_COLUMNS and not any(name in self._metrics_of(cell_id) for cell_id in self._planned):
@@ -243,22 +248,32 @@ class Stored:
         for cell_id in self._wanted(cell_ids):
             for part in self._kept(cell_id):
                 by_file[part.file].append(part)
-        for file, parts in by_file.items():
-            table = with_metrics(self._read(file.name, RUNS, stored_names(columns)), columns)
-            for part in parts:
-                yield part.span, table.slice(part.offset, part.span.runs)
 
-    def _whole_cells(
-        self, columns: Sequence[str], cell_ids: Collection[str] | None
-    ) -> Iterator[tuple[str, list[pa.Table]]]:
-        """Each cell's rows in order of run, as soon as its last file has been read."""
-        left = Counter({cell_id: len(self._kept(cell_id)) for cell_id in self._wanted(cell_ids)})
-        pieces: dict[str, dict[int, pa.Table]] = defaultdict(dict)
-        for span, table in self._pieces(columns, cell_ids):
-            pieces[span.cell_id][span.first] = table
-            left[span.cell_id] -= 1
-            if left[span.cell_id] == 0:
-                yield span.cell_id, [table for _, table in sorted(pieces.pop(span.cell_id).items())]
+        def read(file: StoredFile) -> Any:
+            return slices(with_metrics(self._read(file.name, RUNS, stored_names(columns)), columns))
+
+        for parts, rows in zip(by_file.values(), _ahead(read, by_file), strict=True):
+            for part in parts:
+                yield part.span, rows(part.offset, part.span.runs)
+
+    def _arrays(self, columns: Sequence[str], cell_ids: Collection[str] | None) -> Iterator[tuple[Span, Arrays]]:
+        """The runs' numbers follow from a span, which is quicker than reading them."""
+        others = [name for name in columns if name != "run"]
+        for span, arrays in self._pieces(others or columns, cell_ids, array_slices):
+            if "run" in columns:
+                arrays["run"] = np.arange(span.first, span.stop)
+            yield span, arrays
+
+    def _whole_cells(self, pieces: Iterable[tuple[Span, Any]]) -> Iterator[tuple[str, list[Any]]]:
+        """Each cell's pieces in order of run, as soon as its last file has been read."""
+        found: dict[str, dict[int, Any]] = defaultdict(dict)
+        counts: dict[str, int] = {}
+        for span, piece in pieces:
+            if span.cell_id not in counts:
+                counts[span.cell_id] = len(self._kept(span.cell_id))
+            found[span.cell_id][span.first] = piece
+            if len(found[span.cell_id]) == counts[span.cell_id]:
+                yield span.cell_id, [piece for _, piece in sorted(found.pop(span.cell_id).items())]
 
     def _read_curves(self, spans: Sequence[Span]) -> Iterator[tuple[Span, Curves]]:
         missing = set(spans)
@@ -270,6 +285,18 @@ class Stored:
                 if span in missing:
                     missing.remove(span)
                     yield span, to_curves(table, row, span.runs)
+
+
+def _ahead(read: Callable[[StoredFile], Any], files: Iterable[StoredFile]) -> Iterator[Any]:
+    """The next files are fetched and decoded while the caller works on this one."""
+    pending: deque[Future[Any]] = deque()
+    with ThreadPoolExecutor(FILES_AHEAD) as pool:
+        for file in files:
+            pending.append(pool.submit(read, file))
+            if len(pending) > FILES_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _parts_by_cell(files: list[StoredFile]) -> dict[str, list[Part]]:
