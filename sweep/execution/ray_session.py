@@ -24,6 +24,9 @@ QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` uploads the working folder
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # else an older Ray warns about GPUs
 }
+# The API server asks three clouds' metadata addresses, even with statistics and dashboard off. The monitors would only
+# cost time: nothing here scales or prints.
+UNSTARTED: tuple[str, ...] = ("start_api_server", "start_monitor", "start_log_monitor")
 JOIN_SECONDS = 20.0
 FAREWELL_SECONDS = 10.0
 COMMON: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -66,9 +69,8 @@ def _started(cpus: int) -> Iterator[None]:
     marked = {ray_reaper.MARK: mark, "SPT_NOENV": "1"}  # else a process's new title overwrites its environment
     with _script(ray_reaper, mark), _own_token():
         try:
-            # The API server asks three clouds' metadata addresses, even with statistics and dashboard off.
             with (
-                patch("ray._private.node.Node.start_api_server"),
+                patch.multiple("ray._private.node.Node", **dict.fromkeys(UNSTARTED, lambda *_, **__: None)),
                 patch.dict(os.environ, marked | _import_path()),
             ):
                 ray.init(

@@ -19,7 +19,7 @@ from sweep.space.options import Options
 from sweep.store.writer import Writer
 
 RAY_SECONDS = 6.0  # to start and stop a local Ray and its workers
-START_SECONDS = 4.0  # of those, until its workers simulate
+START_SECONDS = 5.0  # of those, until its workers simulate
 RAY_EFFICIENCY = 0.9
 SHOWN_FAILURES = 10
 
