@@ -6,8 +6,10 @@ The names in `exports` load on first use, so that reading stored results does no
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bandit.curves import METRICS, Curves  # noqa: F401
-from bandit.result import COLUMNS, Result  # noqa: F401
+from bandit.curves import METRICS as METRICS
+from bandit.curves import Curves as Curves
+from bandit.result import COLUMNS as COLUMNS
+from bandit.result import Result as Result
 
 if TYPE_CHECKING:
     from bandit.exports import *  # noqa: F403

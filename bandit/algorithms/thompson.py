@@ -7,10 +7,11 @@ import numpy as np
 from bandit.algorithms.gaussian_thompson import GaussianThompson
 from bandit.algorithms.posterior_shares import share_by_chance
 from bandit.jit import Static
+from bandit.numerics.elementary import ONE
 from bandit.numerics.posterior import VARIABLE_ARRAYS, VARIABLE_STATE, Betas, describe
 from bandit.numerics.special import log_beta
 from bandit.numerics.tails import bar_at, draw_above, stays_below
-from bandit.numerics.values import Value
+from bandit.numerics.values import Value, float_from, per_run_bits
 from bandit.rules.algorithm import Algorithm
 from bandit.rules.choice import NAN_SCORE, choose_by_score, top_arm
 from bandit.rules.parameters import Shape
@@ -18,6 +19,8 @@ from bandit.rules.rule import Problem, Rewards
 from bandit.rules.step import Arm, Step
 
 ARMS_FOR_SCREENING = 8  # among fewer, drawing them all is quicker
+ARMS_TO_A_WORD = 4
+LUCK_BITS = 64 // ARMS_TO_A_WORD  # the first bits of an arm's luck nearly always rule it out
 
 
 class Thompson(Algorithm):
@@ -29,7 +32,7 @@ class Thompson(Algorithm):
     effort: ClassVar = 9
     takes: ClassVar = "binary"
     arm_state: ClassVar[tuple[str, ...]] = ("log_beta", "normed_a", "normed_b", *VARIABLE_STATE)
-    run_state: ClassVar[tuple[str, ...]] = ("drawn_first",)
+    run_state: ClassVar[tuple[str, ...]] = ("_favourite", "_best", "_winner")
     arm_arrays: ClassVar = VARIABLE_ARRAYS
     shortcuts: ClassVar = ("record",)
 
@@ -80,22 +83,24 @@ def highest_draw(thompson: Any, step: Step) -> Value:
 
 def _screened_draws(thompson: Any, step: Step) -> Value:
     """A likely winner draws first. The others are drawn only where they may beat it."""
-    first = step.run.drawn_first
+    run = step.run
+    first = run._favourite
     first_a, first_b = thompson.shapes(step.arms[first])
-    best = step.random.beta_log_odds(first_a, first_b)
-    bar = bar_at(best)
-    winner = favourite = first
+    run._best = step.random.beta_log_odds(first_a, first_b)
+    run._winner = first
+    bar = bar_at(run._best)
+    bits = per_run_bits(0)
     for arm in step.arms:
+        bits = step.random.bits() if arm.index % ARMS_TO_A_WORD == 0 else bits << LUCK_BITS
+        least_luck = float_from((bits >> (64 - LUCK_BITS) << (52 - LUCK_BITS)) | ONE) - 1
         a, b = thompson.shapes(arm)
-        is_higher = a * first_b > first_a * b  # in mean
-        favourite = np.where(is_higher, arm.index, favourite)
-        luck = step.random.uniform()
-        is_out = (a == arm.normed_a) & (b == arm.normed_b) & stays_below(bar, a, b, arm.log_beta, luck)
+        is_out = (a == arm.normed_a) & (b == arm.normed_b) & stays_below(bar, a, b, arm.log_beta, least_luck)
         if not is_out | (arm.index == first):
+            luck = least_luck + step.random.uniform() * 2.0**-LUCK_BITS
             draw = draw_above(bar, a, b, thompson.log_norm(arm, a, b), luck, step.random)
-            winner = np.where(draw > best, arm.index, winner)
-            best = np.maximum(best, draw)
-    step.run.drawn_first = favourite
-    if np.isnan(best):
+            run._winner = np.where(draw > run._best, arm.index, run._winner)
+            run._best = np.maximum(run._best, draw)
+            run._favourite = np.where(a * first_b > first_a * b, arm.index, run._favourite)  # higher in mean
+    if np.isnan(run._best):
         raise FloatingPointError(NAN_SCORE)
-    return winner
+    return run._winner

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import bandit
 import sweep
@@ -26,7 +26,7 @@ QUIET = {
 }
 # The API server asks three clouds' metadata addresses, even with statistics and dashboard off. The monitors would only
 # cost time: nothing here scales or prints.
-UNSTARTED: tuple[str, ...] = ("start_api_server", "start_monitor", "start_log_monitor")
+UNSTARTED: dict[str, Any] = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), DEFAULT)
 JOIN_SECONDS = 20.0
 FAREWELL_SECONDS = 10.0
 COMMON: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -70,7 +70,7 @@ def _started(cpus: int) -> Iterator[None]:
     with _script(ray_reaper, mark), _own_token():
         try:
             with (
-                patch.multiple("ray._private.node.Node", **dict.fromkeys(UNSTARTED, lambda *_, **__: None)),
+                patch.multiple("ray._private.node.Node", **UNSTARTED),
                 patch.dict(os.environ, marked | _import_path()),
             ):
                 ray.init(
