@@ -1,5 +1,7 @@
 """This checkout beside an earlier commit: `python -m benchmarks.against COMMIT`. It needs git."""
 
+import contextlib
+import math
 import shutil
 import subprocess
 import sys
@@ -11,14 +13,9 @@ from benchmarks.timing import bandit_sweep, table
 ROOT = Path(__file__).parents[1]
 DESIGNS = "design=fixed_test,sequential_test,sequential_bandit,bayesian_bandit,endless_bandit"
 CASES = {
-    "epsilon_greedy, 5 arms": "EpsilonGreedy(), Bernoulli(arms=5), 1000, 16384",
-    "ucb, 10 Gaussian arms": "UCB(), Gaussian(arms=10), 1000, 8192",
-    "thompson, 5 arms": "Thompson(), Bernoulli(arms=5), 1000, 2048",
-    "kl_ucb, 5 arms": "KLUCB(), Bernoulli(arms=5), 1000, 2048",
-    "exp3, 10 arms": "Exp3(), Bernoulli(arms=10), 1000, 4096",
     "epsilon_greedy, 30 batches": "EpsilonGreedy(), Bernoulli(arms=3), 30000, 20000, batch_size=1000",
     "thompson, 30 batches": "Thompson(), Bernoulli(arms=3, beta=20), 30000, 2048, batch_size=1000",
-    "thompson, 25 arms, 100,000 steps": "Thompson(), Bernoulli(arms=25), 100000, 16",
+    "thompson, 20 arms, 100,000 steps": "Thompson(), Bernoulli(arms=20), 100000, 16",
     "thompson, 70 arms, 100,000 steps": "Thompson(), Bernoulli(arms=70), 100000, 8",
     "bayes_ucb, 4 arms": "BayesUCB(), Bernoulli(arms=4), 2000, 128",
     "bayes_ucb, 15 arms": "BayesUCB(), Bernoulli(arms=15), 2000, 64",
@@ -29,9 +26,24 @@ CASES = {
     "moss, 250 arms": "MOSS(), Bernoulli(arms=250), 5000, 512",
     "moss, 700 arms": "MOSS(), Bernoulli(arms=700), 5000, 256",
 }
+ALGORITHMS = (
+    *("ABTest", "DiscountedThompson", "DiscountedUCB", "EpsilonGreedy", "Exp3", "ExploreThenCommit", "Gradient"),
+    *("GaussianThompson", "KLUCB", "MOSS", "SlidingWindowUCB", "Softmax", "SuccessiveElimination", "Thompson"),
+    *("UCB", "UCBTuned"),
+)
+ENVIRONMENTS = {
+    "gaussian": "Gaussian(arms=arms)",
+    "random_walk": "RandomWalk(arms=arms)",
+    "piecewise": "Piecewise([means, means[::-1]])",
+    "website with a week": "Website(means, weekly_rates=[1, 1, 1, 1, 1, 1.1, 1.1])",
+    "website with a trend": "Website(means, trend=0.1)",
+    "reward_table": "RewardTable(1.0 * (rng.random((1000, arms)) < means))",
+    "replay": "Replay(1.0 * (rng.random(1200 * arms) < 0.3), rng.integers(arms, size=1200 * arms))",
+}
 SERVER = """
 import os, sys, time
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import numpy as np
 from bandit import *
 for line in sys.stdin:
     started = time.process_time()
@@ -47,25 +59,51 @@ def cpu_seconds(server, statement):
     return float(server.stdout.readline())
 
 
-def kernels(homes):
-    row = table("CPU seconds on one core", "case", "then", "now", "speed-up")
+@contextlib.contextmanager
+def serving(homes):
+    """A process for each checkout, both on one core."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command = [sys.executable, "-c", SERVER]
-    with (
-        subprocess.Popen(command, cwd=homes[0], **pipes) as old,
-        subprocess.Popen(command, cwd=homes[1], **pipes) as new,
-    ):
+    with contextlib.ExitStack() as stack:
+        yield [
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", SERVER], cwd=home, **pipes)) for home in homes
+        ]
 
-        def compare(name, statements):
-            turns = [[cpu_seconds(server, statement) for server in (old, new)] for statement in statements]
-            then, now = map(min, zip(*turns, strict=True))
-            row(name, then, now, then / now)
 
-        edits = [f"simulate({RULE.format(c=c)}, Bernoulli(arms=5), 10, 8)" for c in range(4)]
-        compare("compiling a rule, in a fresh process", edits[:1])
-        compare("compiling it after an edit", edits[1:])
-        for name, arguments in CASES.items():
-            compare(name, [f"simulate({arguments})"] * 4)
+def best_seconds(servers, statements):
+    """Then and now, taking turns."""
+    turns = [[cpu_seconds(server, statement) for server in servers] for statement in statements]
+    return map(min, zip(*turns, strict=True))
+
+
+def kernels(servers):
+    row = table("CPU seconds on one core", "case", "then", "now", "speed-up")
+
+    def compare(name, statements):
+        then, now = best_seconds(servers, statements)
+        row(name, then, now, then / now)
+
+    edits = [f"simulate({RULE.format(c=c)}, Bernoulli(arms=5), 10, 8)" for c in range(4)]
+    compare("compiling a rule, in a fresh process", edits[:1])
+    compare("compiling it after an edit", edits[1:])
+    for name, arguments in CASES.items():
+        compare(name, [f"simulate({arguments})"] * 4)
+
+
+def every_rule(servers):
+    row = table("Speed-up of runs of 1,000 steps", "rule", "2 arms", "10 arms", "100 arms")
+
+    def speed_up(algorithm, environment, arms):
+        setting = f"arms = {arms}; rng = np.random.default_rng(0); means = list(0.9 * rng.random(arms))"
+        play = f"simulate({algorithm}({'sd=1' * (algorithm == 'GaussianThompson')}), world, 1000, {{}})"
+        best_seconds(servers, [setting, f"world = {environment}", play.format(8)])
+        runs = 64 * math.ceil(4 * 0.1 / cpu_seconds(servers[0], play.format(256)))  # for about a tenth of a second
+        then, now = best_seconds(servers, [play.format(runs)] * 7)
+        return f"{then / now:.2f}"
+
+    for algorithm in ALGORITHMS:
+        row(algorithm, *(speed_up(algorithm, "Bernoulli(arms=arms)", arms) for arms in (2, 10, 100)))
+    for name, environment in ENVIRONMENTS.items():
+        row(name, *(speed_up("EpsilonGreedy", environment, arms) for arms in (2, 10, 100)))
 
 
 def commands(homes, folder):
@@ -96,7 +134,9 @@ def main(commit):
             shutil.copytree(ROOT / name, new / name, ignore=shutil.ignore_patterns("*.nb?"))
         for home in old, new:
             (home / "conf").rename(home / "sweep/conf")  # as when installed
-        kernels((old, new))
+        with serving((old, new)) as servers:
+            kernels(servers)
+            every_rule(servers)
         commands((old, new), folder)
 
 

@@ -39,7 +39,7 @@ def long_sweeps(folder, out, sizes=((1000, 1), (100_000, 1))):
     columns = "runs", "horizon", "seconds", "MB", "of cores x one `simulate`", "of `simulate` on all cores at once"
     row = table(f"Long sweeps of epsilon_greedy, {CORES} cores", "executor", *columns)
     for horizon, minutes in sizes:
-        runs, alone = int(1.1e10 * minutes * CORES / horizon), simulate_rate(horizon)
+        runs, alone = int(1.3e10 * minutes * CORES / horizon), simulate_rate(horizon)
         with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
             together = sum(pool.map(simulate_rate, [horizon] * CORES))
         for executor in "ray", "auto":

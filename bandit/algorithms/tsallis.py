@@ -6,6 +6,7 @@ import numpy as np
 
 from bandit.numerics.values import Value, per_run
 from bandit.rules.algorithm import Weighted
+from bandit.rules.choice import floored
 from bandit.rules.rule import Problem
 from bandit.rules.step import Arm, Outcome, Step
 
@@ -35,7 +36,7 @@ class TsallisINF(Weighted):
         steps = step.batch_end - step.t
         step.run.open_steps = step.run.open_steps * self.still_open + steps
         for arm in step.arms:
-            chance = self.floor + (1 - len(step.arms) * self.floor) * arm.weight
+            chance = floored(arm.weight, self.floor, step)
             arm.open_pulls = arm.open_pulls * self.still_open + steps * chance
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bandit.numerics.values import Value, per_run
 from bandit.rules.algorithm import Weighted
+from bandit.rules.choice import floored
 from bandit.rules.parameters import Fraction, NonNegative, Positive, Real, is_set
 from bandit.rules.rule import Problem
 from bandit.rules.step import Arm, Outcome, Step
@@ -97,7 +98,7 @@ class Exp3(Weighted):
         return self.gamma if is_set(self.gamma) else tuned
 
     def update(self, arm: Arm, outcome: Outcome, step: Step) -> None:
-        chance = self.floor + (1 - len(step.arms) * self.floor) * arm.weight
+        chance = floored(arm.weight, self.floor, step)
         arm.log_weight += self.rate(step) / len(step.arms) * outcome.reward / chance
 
     def prepare(self, step: Step) -> None:

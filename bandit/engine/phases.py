@@ -12,7 +12,7 @@ from bandit.engine.seeds import CHOICE, DECIDE, FLOOR, MOVE, OBSERVE, PREPARE, R
 from bandit.engine.shortcuts import forget_leader, kept_leader, rescore, screened_best
 from bandit.jit import check_interrupt, common_whole
 from bandit.numerics.values import Value, per_run
-from bandit.rules.choice import best_by_score, choose_by_score
+from bandit.rules.choice import best_by_score, choose_by_score, floored
 from bandit.rules.state import known_row
 from bandit.rules.step import Arm, Outcome, Step
 from bandit.rules.wrapping import teach
@@ -123,10 +123,9 @@ def _accepted_choice(game: Any, step: Step, t: int) -> Value:
 
 
 def floor_shares(game: Any, step: Step) -> None:
-    """Every arm gets the floor, and the algorithm's shares split the rest."""
     if game.has_floor:
         for arm in step.arms:
-            arm.share = game.floor + max(1 - len(step.arms) * game.floor, 0.0) * arm.share
+            arm.share = floored(arm.share, game.floor, step)
 
 
 def _floored_choice(game: Any, step: Step, t: int) -> Value:

@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "a1002acd39dcf3f2"
+REVIEWED = "029b124e0314b519"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "3b41d1321642ece1"
+REVIEWED_TEXT = "738dd09ea7ab49be"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]

@@ -41,6 +41,11 @@ def among_top(step: Step, best: Value) -> Value:
     return [arm.index for arm in step.arms if arm._score == best][int(turn)]
 
 
+def floored(share: Value, floor: float, step: Step) -> Value:
+    """Every arm gets the floor, and the algorithm's shares split the rest."""
+    return floor + max(1 - len(step.arms) * floor, 0.0) * share
+
+
 def best_by_score(algorithm: Any, step: Step) -> Value:
     return top_arm(step, algorithm.score)
 
