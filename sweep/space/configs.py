@@ -137,7 +137,10 @@ class Configs:
             key, _, value = text.partition("=")
             if re.search(r"(^out|path|_column)$", key) and not re.search(r"""^['"]|[,$]""", value):
                 text = f"{key}='{value}'" if value not in ("null", "") and "'" not in value else text  # text as typed
-            with explained(f"cannot read the override {text!r} (quote text that has special characters)"):
+            advice = "quote text that has special characters"
+            if text.count("[") > text.count("]"):
+                advice = "write a list without spaces, as in [0.04,0.05], or quote the whole override"
+            with explained(f"cannot read the override {text!r} ({advice})"):
                 parsed += parser.parse_overrides([text])
         return parsed
 

@@ -1,5 +1,6 @@
 """Gives each axis to the branches that have its key, and refuses a key that none has."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from bandit import suggest
@@ -8,7 +9,7 @@ from sweep.errors import SweepError
 from sweep.space.axes import Axis
 from sweep.space.branch import Branch, place_of
 from sweep.space.choosing import Chooser
-from sweep.space.configs import Choices, Config, find
+from sweep.space.configs import Choices, Config, Configs, built_in_folder, find
 from sweep.space.interpolations import keys_read, within
 from sweep.space.options import OPTION_KEYS
 from sweep.space.sources import GLOBAL_HEADER, leaves
@@ -141,4 +142,25 @@ def _refusal(chooser: Chooser, key: str, branches: list[Branch], where: str) -> 
     own = {f"{place}.{name}" for place, slot in slots for name in slot.accepts}
     siblings = {name for name in own if within(name, head)}
     valid = siblings or {*own, *CELL_KEYS, *OPTION_KEYS, *chooser.configs.groups}
-    return SweepError(f"{key}{where}: no cell has this key. {suggest(key, valid)}")
+    if in_full := sorted(name for name in own if name.endswith(f".{key}")):
+        hint = f"Did you mean {' or '.join(in_full)}?"
+    elif holders := _holders(chooser.configs, key, branches):
+        hint = f"It goes with {holders}. Valid: {', '.join(sorted(valid))}"
+    else:
+        hint = suggest(key, valid)
+    return SweepError(f"{key}{where}: no cell has this key. {hint}")
+
+
+def _holders(configs: Configs, key: str, branches: list[Branch]) -> str:
+    """The built-in options of the key's group, or else studies, that have it; unless one is chosen already."""
+    head, dot, _ = key.partition(".")
+    group = head if dot and head in NAMED else "experiment"
+    built_in = sorted(file.stem for file in (built_in_folder() / group).glob("*.yaml"))
+    in_force = [option for option in built_in if not configs.replaces_built_in(group, option)]
+    found = []
+    for option in in_force:
+        with suppress(SweepError):  # a study that overrides a group cannot be read alone
+            if _holds(configs.alone(group, option).config, key):
+                found.append(option)
+    is_chosen = any(branch.choices.get(group) in found for branch in branches)
+    return f"{group}={' or '.join(found)}" if found and not is_chosen else ""
