@@ -120,6 +120,7 @@ def estimates(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def ranking(table: pd.DataFrame, metric: str | None = None, ax: Axes | None = None) -> Axes:
     """`results.rank()`, or one problem's `.summary()`, `.best()` or `.designs()`: each row with its interval."""
+    require(table, "label")
     metric = metric or ("score" if "rank" in table else "regret")
     require(table, "label", metric)
     if "problem" in table and table.problem.nunique() > 1:

@@ -87,6 +87,8 @@ def literal(text: str) -> str:
 
 
 def require(table: pd.DataFrame, *columns: str) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise SweepError(f"a plot takes a table, as in results.curves or results.summary(); got {type(table).__name__}")
     if missing := [name for name in columns if name not in table]:
         raise SweepError(f"this plot needs a table with the column {missing[0]!r}")
     if table[list(columns)].dropna().empty:

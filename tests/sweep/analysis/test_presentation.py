@@ -87,6 +87,8 @@ def test_a_heat_map_puts_each_cell_in_its_place(grid, ax):
         (lambda results, ax: plots.ranking(results.summary(), ax=ax), "different problems"),
         (lambda results, ax: plots.arm_shares(results.curves, ax=ax), "one cell"),
         (lambda results, ax: plots.curves(results.curves, "regret", ax=ax), "cumulative_regret"),
+        (lambda results, ax: plots.curves(results, ax=ax), "takes a table"),
+        (lambda results, ax: plots.ranking(results, ax=ax), "takes a table"),
         (lambda results, ax: plots.estimates(results.summary(), ax=ax), "column 'arm'"),
         (lambda results, ax: plots.heat_map(results.summary(), "seed", "horizon", ax=ax), "algorithm.epsilon"),
     ],
