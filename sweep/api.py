@@ -57,7 +57,7 @@ def run(
                 failed = _grow(sizing, reusable, executor, writer)
             else:
                 work = list(missing_work(cells, reusable))
-                say(f"{_size(cells)}: {sum(piece.runs for piece in work):,} to simulate.")
+                say(f"{_size(cells)}: {sum(piece.counted_runs for piece in work):,} to simulate.")
                 failed = _simulate(work, executor)
         for sentence in sizing.outcome() if sizing and not failed else ():
             say(sentence)

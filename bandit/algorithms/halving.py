@@ -1,8 +1,9 @@
 """Sequential halving."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from bandit.numerics.values import Value, per_run
 from bandit.rules.algorithm import Algorithm
@@ -15,8 +16,11 @@ UNTRIED = -1e300
 class SequentialHalving(Algorithm):
     """Splits the horizon into ceil(log2 K) rounds, and keeps the better half after each: Karnin et al. (2013).
 
-    The survivors take turns in a random order, and are judged on that round's pulls alone.
+    The survivors take turns in a random order, and are judged on that round's pulls alone. With one round, it is an
+    equal split.
     """
+
+    rounds: Annotated[int, Field(ge=1, le=64)] | None = None
 
     effort: ClassVar = 0.3
     arm_state: ClassVar = ("earlier_pulls", "earlier_total")
@@ -26,7 +30,7 @@ class SequentialHalving(Algorithm):
     shortcuts: ClassVar = ("record",)
 
     def plan(self, problem: Problem) -> dict[str, int]:
-        return {"rounds": (problem.arms - 1).bit_length()}
+        return {"round_count": self.rounds or (problem.arms - 1).bit_length()}
 
     def facts(self, problem: Problem) -> dict[str, Fact]:
         return {"goal": "identify"}
@@ -40,8 +44,8 @@ class SequentialHalving(Algorithm):
 
     def prepare(self, step: Step) -> None:
         run = step.run
-        if step.t * self.rounds >= (run.halvings + 1) * step.horizon:
-            due = step.t * self.rounds // step.horizon  # a batch may span several rounds
+        if step.t * self.round_count >= (run.halvings + 1) * step.horizon:
+            due = step.t * self.round_count // step.horizon  # a batch may span several rounds
             keep_best(step, np.ceil(run.survivors / 2 ** (due - run.halvings)))
             run.halvings = due
         run.turn = np.where(run.turn + 1 < run.survivors, run.turn + 1, 0.0)

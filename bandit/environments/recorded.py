@@ -121,7 +121,8 @@ class Replay(Recorded):
     @cached_property
     def guide(self) -> np.ndarray:
         """How many places lie below each multiple of the number of arms. There is about one between two."""
-        return self.places.searchsorted(np.arange(len(self.places)) * self.arm_count).astype(float)
+        between = np.bincount((self.places[:-1] / self.arm_count).astype(int), minlength=len(self.rewards))
+        return np.append(0.0, between.cumsum())
 
     def reward(self, arm: Arm, step: Step) -> Value:
         rows = len(self.rewards)

@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "029b124e0314b519"
+REVIEWED = "aeacc5a2ff2b312e"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "738dd09ea7ab49be"
+REVIEWED_TEXT = "d7a3a7b6a5caad02"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]

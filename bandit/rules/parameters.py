@@ -51,7 +51,7 @@ def is_set(parameter: Any) -> Any:
 def suggest(name: str, valid: Iterable[str]) -> str:
     """The sentence that follows the refusal of an unknown name."""
     names = sorted(valid)
-    nearest = difflib.get_close_matches(name, names, 1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name, names, 1, cutoff=0.6)
     return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Valid: {', '.join(names) or 'none'}"
 
 
@@ -65,7 +65,10 @@ def checked(key: str, annotation: Any, value: Any) -> Any:
     """`value` converted to the annotated type."""
     if isinstance(annotation, type) and issubclass(annotation, Parameters):
         if not isinstance(value, annotation):
-            raise SettingError(key, f"should be an instance of {annotation.__name__}, not {value!r}")
+            problem = f"should be an instance of {annotation.__name__}, not {value!r}"
+            if key == "algorithm" and hasattr(value, "choose") and not hasattr(value, "parameters"):
+                problem += f". Write PythonPolicy({getattr(value, '__name__', type(value).__name__)})"
+            raise SettingError(key, problem)
         return value
     if isinstance(value, bool) and annotation not in (bool, Any) and not mentions(annotation, bool):
         raise SettingError(key, f"should not be true or false, got {value!r}")

@@ -1,1 +1,2 @@
 _target_: bandit.SequentialHalving
+rounds: null

@@ -9,5 +9,5 @@ environment:
 hydra:
   sweeper:
     params:
-      algorithm: sequential_halving,ab_test
+      algorithm: sequential_halving,uniform_search
       horizon: 1200,4800

@@ -46,7 +46,7 @@ class Shards:
             queue = self.queues.setdefault(_kind(piece), Queue(runs_python=piece.cell.simulation.runs_python))
             queue.pieces.append(piece)
             queue.waiting += piece.seconds
-            self.total_runs += piece.runs
+            self.total_runs += piece.counted_runs
 
     @property
     def seconds_left(self) -> float:
@@ -108,7 +108,7 @@ class Shards:
         queue.waiting -= guessed
         if seconds is not None:  # the past counts half, as a grid's cells may grow dearer
             queue.guessed, queue.measured = queue.guessed / 2 + guessed, queue.measured / 2 + seconds
-        self.done_runs += sum(piece.runs for piece in shard)
+        self.done_runs += sum(piece.counted_runs for piece in shard)
         self.done_steps += sum(piece.runs * piece.cell.simulation.horizon for piece in shard)
 
     def abandon(self, shard: list[Piece], cell_ids: set[str] | None) -> list[Piece]:
@@ -117,5 +117,5 @@ class Shards:
         dropped = [piece for piece in queue.pieces if cell_ids is None or piece.cell.id in cell_ids]
         queue.pieces = deque(piece for piece in queue.pieces if cell_ids is not None and piece.cell.id not in cell_ids)
         queue.waiting -= sum(piece.seconds for piece in dropped)
-        self.total_runs -= sum(piece.runs for piece in dropped)
+        self.total_runs -= sum(piece.counted_runs for piece in dropped)
         return dropped

@@ -24,14 +24,20 @@ class Piece:
     """Checkpoints of its curves, or 0 if they are stored."""
     rows: tuple[tuple[int, int], ...]
     """The ranges of runs whose rows are not stored."""
+    is_trace: bool = False
 
     def part(self, first: int, stop: int) -> "Piece":
         rows = tuple((max(a, first), min(b, stop)) for a, b in self.rows if a < stop and b > first)
-        return Piece(self.cell, first, stop, self.points, rows)
+        return Piece(self.cell, first, stop, self.points, rows, self.is_trace)
 
     @property
     def runs(self) -> int:
         return self.stop - self.first
+
+    @property
+    def counted_runs(self) -> int:
+        """A trace repeats a run that is counted already."""
+        return 0 if self.is_trace else self.runs
 
     @cached_property
     def run_seconds(self) -> float:
@@ -76,4 +82,4 @@ def missing_work(cells: Sequence[Cell], files: dict[str, list[StoredFile]]) -> I
             yield Piece(cell, first, stop, 0, ((first, stop),))
         for run in range(min(simulation.trace, cell.runs)):
             if Span(cell.id, run, run + 1, simulation.batches) not in stored_curves:
-                yield Piece(cell, run, run + 1, simulation.batches, ())
+                yield Piece(cell, run, run + 1, simulation.batches, (), is_trace=True)

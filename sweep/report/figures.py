@@ -109,6 +109,8 @@ def of_runs(shown: Selection, table: pd.DataFrame) -> Iterator[Image]:
     where = ", on this file" if shown.is_recorded else ""
     if "cumulative_regret" in known:
         yield image(f"Regret so far{where}", plots.curves, over_time, "cumulative_regret")
+    if "reward" in known and cell.drawn and cell.rewards == "real":  # as in the textbooks' testbeds
+        yield image("Mean reward at each step", plots.curves, over_time, "reward")
     if "best_arm_rate" in known:
         yield image(f"How often the best arm is pulled{where}", plots.curves, over_time, "best_arm_rate")
     has_regret = table.regret.notna().any()

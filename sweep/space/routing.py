@@ -138,6 +138,10 @@ def _refusal(chooser: Chooser, key: str, branches: list[Branch], where: str) -> 
     in_a_package = key not in NAMED and chooser.configs.is_group(key)
     if in_a_package or key.endswith(".hydra"):
         return SweepError(f"{head}: {GLOBAL_HEADER}")
+    for branch in branches:
+        readers = [".".join(path) for path, value in leaves(branch.config).items() if key in keys_read(value, path)]
+        if given := [reader for reader in readers if reader in branch.axes]:
+            return SweepError(f"{key}{where}: it only sets {given[0]}, which is given too. Leave out one of them")
     slots = [item for branch in branches for item in branch.slots.items()]
     own = {f"{place}.{name}" for place, slot in slots for name in slot.accepts}
     siblings = {name for name in own if within(name, head)}

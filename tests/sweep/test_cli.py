@@ -61,6 +61,18 @@ def imported_by(code):
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
 
+def test_a_trace_is_not_counted_as_another_run(capsys):
+    sweep.run("runs=3 trace=3 report=false")
+    said = capsys.readouterr().err
+    assert "6 runs: 6 to simulate" in said and "Simulated 6 runs" in said
+
+
+def test_reading_results_loads_no_compiler():
+    sweep.run("runs=8 report=false")
+    program = "import sweep, sys; sweep.load('results/default').summary(); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_help_loads_no_heavy_library():
     words = imported_by("sys.argv[1:] = ['--help']\nfrom sweep.cli import main\nmain()")
     assert "thompson," in words

@@ -89,6 +89,12 @@ def test_halving_finds_the_best_arm_as_often_as_the_reference():
     assert (np.sort(result.pulls) == [50, 50, 50, 50, 150, 150, 350, 350]).all()
 
 
+def test_one_round_is_an_equal_split():
+    result = b.simulate(b.SequentialHalving(rounds=1), b.Bernoulli(arms=8), 400, 200)
+    assert (result.pulls == 50).all()
+    assert np.array_equal(result.estimates[result.run, result.recommended_arm], result.estimates.max(1))
+
+
 def test_halving_with_odd_numbers_of_arms_and_many_ties():
     means = np.array([0.3, 0.7, 0.5, 0.6, 0.2])
     ours = b.simulate(b.SequentialHalving(), b.Bernoulli(means=means), 90, 50_000).recommended_arm

@@ -120,3 +120,8 @@ def test_a_delayed_pull_is_told_when_it_is_due():
 def test_a_class_that_does_not_fit_is_refused(make, message):
     with pytest.raises(b.SettingError, match=message):
         make()
+
+
+def test_a_bare_class_is_told_how_to_be_run():
+    with pytest.raises(b.SettingError, match=r"Write PythonPolicy\(PlainUCB\)"):
+        b.simulate(PlainUCB, NORMAL)

@@ -97,6 +97,7 @@ def test_intervals_are_filled_evenly_and_more_samples_extend_fewer():
         ("environment.path=test.csv", r"goes with environment=classification or observed or .*\. Valid: environment"),
         ("days=30", "goes with experiment=ab_or_bandit or personalise"),
         ("environment.means=[0.04, 0.05]", "write a list without spaces"),
+        ("experiment=ab_or_bandit days=30 horizon=5000", "days: it only sets horizon"),
         ("horizn=5", "Did you mean horizon"),
         ("+unused=1,2", "unused: no cell"),
         ("executor=dask", "executor: "),

@@ -1,0 +1,2 @@
+_target_: bandit.SequentialHalving
+rounds: 1
