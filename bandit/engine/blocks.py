@@ -1,6 +1,6 @@
 """The shortcut `leader` among many arms. Their scores lie in blocks, and a scan reads only each block's summary.
 
-A pull changes one score, and so one summary. That of the leader's block is put right only when a scan needs it.
+A pull changes one score, and so at most one summary. The leader's is put in its block only for a scan.
 """
 
 import math
@@ -32,6 +32,7 @@ def fill_blocks(algorithm: Any, step: Step) -> None:
             index = block * len(scores) + place
             scores[place] = _score(algorithm, step.arms[index], step) if index < len(step.arms) else -np.inf
         _summarise(run, per_run(block))
+    run.lead = run.scores[0, 0]
 
 
 def _score(algorithm: Any, arm: Arm, step: Step) -> Value:
@@ -62,13 +63,24 @@ def _summarise(run: Run, block: Value) -> None:
     summary[SECOND] = second
 
 
+def _put(run: Run, index: Value, score: Value) -> Value:
+    """Returns the score that was there."""
+    block = _block_of(run, index)
+    place = index - block * run.scores.shape[1]
+    before = run.scores[block, place]
+    run.scores[block, place] = score
+    return before
+
+
 def rescore_in_blocks(algorithm: Any, arm: Arm, step: Step) -> None:
     run = step.run
     score = _score(algorithm, arm, step)
-    block = _block_of(run, arm.index)
-    run.scores[block, arm.index - block * run.scores.shape[1]] = score
-    if not all_runs(arm.index == run.leader):
-        _summarise(run, block)
+    is_leader = arm.index == run.leader
+    if not all_runs(is_leader):
+        before = _put(run, arm.index, score)
+        block = _block_of(run, arm.index)
+        if not all_runs(is_leader | (max(before, score) < run.summaries[block, SECOND])):
+            _summarise(run, block)
     follow_leader(run, arm, score)
 
 
@@ -76,6 +88,7 @@ def leader_in_blocks(algorithm: Any, step: Step) -> Value:
     run = step.run
     key = step.random.reserve()
     if not all_runs(run.lead > run.runner_up):
+        _put(run, run.leader, run.lead)
         _summarise(run, _block_of(run, run.leader))
         best = second = per_run(-np.inf)
         marks = per_run(0.0)

@@ -85,14 +85,16 @@ def kept_leader(algorithm: Any, step: Step) -> Value:
     key = step.random.reserve()
     if not all_runs(run.lead > run.runner_up):
         best = second = per_run(-np.inf)
-        marks = broken = per_run(0.0)
+        marks = total = per_run(0.0)
+        mark = per_run(MARK)
         for arm in step.arms:
             arm._score = score = per_run(algorithm.score(arm, step))
-            marks = np.where(score > best, 0.0, marks) + np.where(score < best, 0.0, MARK + arm.index)
+            marks = np.where(score > best, 0.0, marks) + np.where(score < best, 0.0, mark)
             second = max(second, min(best, score))
             best = max(best, score)
-            broken += np.isnan(score)
-        unique = all_runs((marks < 2 * MARK) & (broken == 0))
+            total += score
+            mark += 1
+        unique = all_runs((marks < 2 * MARK) & (total == total))  # a NaN is looked at in `_break_tie`
         run.leader = marks - MARK if unique else _break_tie(step, best, marks, key)
         run.lead = best
         run.runner_up = second

@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "aeacc5a2ff2b312e"
+REVIEWED = "ce9ed1ca4994e675"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "d7a3a7b6a5caad02"
+REVIEWED_TEXT = "64dede3206e773a7"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from bandit.jit.lanes import DOUBLE, I32, I64, WIDTH, active, any_lane, call_llvm, like, splat
+from bandit.jit.lanes import DOUBLE, I32, I64, WIDTH, active, any_lane, any_set, call_llvm, like, splat
 from bandit.numerics.values import BAD_INDEX
 
 PLACES = ir.VectorType(I32, WIDTH)
@@ -57,14 +57,25 @@ def checked_as_in_numpy(lowering: Any, index: Any, size: Any) -> Any:
     """The places of an index that is cut to a whole number, and counts from the end if that is negative."""
     builder = lowering.builder
     places = as_places(builder, index)
-    from_end = builder.add(places, as_wide_as(builder, size, places))
-    places = builder.select(builder.icmp_signed("<", places, like(places, 0)), from_end, places)
     if not is_spread(index):
-        return checked(lowering, places, size)
-    clipped = _clipped(builder, places, size)
-    fits_none = builder.fcmp_unordered(">=", call_llvm(builder, "fabs", index), like(index, 2.0**31))
-    _refuse(lowering, builder.or_(fits_none, builder.icmp_signed("!=", clipped, places)), size)
-    return clipped
+        return checked(lowering, _from_end(builder, places, size), size)
+    usual = builder.block
+    is_outside = builder.icmp_unsigned(">=", places, as_wide_as(builder, size, places))
+    with cgutils.if_unlikely(builder, any_set(builder, is_outside)):
+        wrapped = _from_end(builder, places, size)
+        clipped = _clipped(builder, wrapped, size)
+        fits_none = builder.fcmp_unordered(">=", call_llvm(builder, "fabs", index), like(index, 2.0**31))
+        _refuse(lowering, builder.or_(fits_none, builder.icmp_signed("!=", clipped, wrapped)), size)
+        unusual = builder.block
+    result = builder.phi(PLACES)
+    result.add_incoming(places, usual)
+    result.add_incoming(clipped, unusual)
+    return result
+
+
+def _from_end(builder: Any, places: Any, size: Any) -> Any:
+    is_negative = builder.icmp_signed("<", places, like(places, 0))
+    return builder.select(is_negative, builder.add(places, as_wide_as(builder, size, places)), places)
 
 
 def locate(builder: Any, start: Any, index: Any, stride: int, offset: int, lanes_apart: int = 1) -> Any:

@@ -21,8 +21,9 @@ from bandit.identity import digest, fingerprint
 from bandit.jit.callees import Primitive
 from bandit.jit.errors import Refusal, explain
 from bandit.jit.functions import Function
-from bandit.jit.lanes import Compiling
+from bandit.jit.lanes import WIDTH, Compiling
 from bandit.jit.lowering import Compiler
+from bandit.jit.machine import code_generator
 from bandit.jit.objects import calls_python, outline, type_of, unpacking, words_of
 from bandit.jit.threads import polling
 
@@ -47,7 +48,7 @@ class Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             if Compiling.width > 1:  # lanes need none of Numba's own library, which takes half a second to load
-                return self._load_overload(signature, context)
+                return self._load_overload(signature, context.subtarget(_internal_codegen=code_generator(WIDTH)))
             return super().load_overload(signature, context)
         except Exception:  # unpickling can raise anything
             with contextlib.suppress(OSError):

@@ -6,14 +6,14 @@ from typing import Any
 
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils, codegen, compiler, funcdesc, ir, lowering, typed_passes
-from numba.core.analysis import compute_cfg_from_blocks
+from numba.core import cgutils, compiler, funcdesc, ir, lowering, typed_passes
 from numba.core.callconv import RETCODE_OK
 from numba.core.compiler_machinery import register_pass
 
 from bandit.jit.callees import Emitted
 from bandit.jit.functions import Function, Method, Typed
-from bandit.jit.lanes import I32, MASK, Compiling, Lanes, Number, active
+from bandit.jit.lanes import I32, MASK, Compiling, Number, active
+from bandit.jit.machine import Library, code_generator
 from bandit.jit.memos import TypingContext
 from bandit.jit.objects import property_of
 
@@ -114,19 +114,12 @@ class Inlined(Lower):
         self.lowered = caller.lowered
         self.exception_type = caller.function.args[1].type
 
-    @property
-    def stays_apart(self) -> bool:
-        """A loop over mere numbers gains little from being copied to each call."""
-        has_loop = bool(compute_cfg_from_blocks(self.func_ir.blocks).loops())
-        takes_numbers = all(isinstance(kind, Number) for kind in self.fndesc.argtypes)
-        return has_loop and takes_numbers and any(isinstance(kind, Lanes) for kind in self.fndesc.argtypes)
-
     def lower_inlined(self, arguments: list[Any]) -> Any:
         result = self.context.get_value_type(self.typed.result).as_pointer()
         kind = llvm.FunctionType(I32, [result, self.exception_type, *(value.type for value in arguments)])
         self.function = llvm.Function(self.module, kind, self.module.get_unique_name(f"inlined.{self.fndesc.qualname}"))
         self.function.linkage = "internal"
-        self.function.attributes.add("noinline" if self.stays_apart else "alwaysinline")
+        self.function.attributes.add("alwaysinline")
         self.fnargs = self.function.args[2:]
         self.builder = llvm.IRBuilder(self.function.append_basic_block("entry"))
         self.call_helper = self.call_conv.init_call_helper(self.builder)
@@ -176,26 +169,13 @@ class Inlined(Lower):
                 block.terminator.set_metadata("llvm.loop", loop)
 
 
-class Library(codegen.JITCodeLibrary):
-    """Numba would optimise each function, and then the whole module twice."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        if Compiling.width == 1:  # whole arrays need the passes that drop reference counts
-            return super()._optimize_final_module()
-        builder = self._codegen._pass_builder(opt=2, loop_vectorize=False, slp_vectorize=False)
-        builder.getModulePassManager().run(self._final_module, builder)
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
 class Lowering(typed_passes.NativeLowering):
     _name = "bandit_lowering"
     lowering_class = Lower
 
     def run_pass(self, state: Any) -> Any:
-        state.library = Library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library = Library(code_generator(Compiling.width), state.func_id.func_qualname)
         state.library.enable_object_caching()
         return super().run_pass(state)
 

@@ -1,6 +1,7 @@
 """The few operations on a run's numbers that Python and NumPy lack. Each has a compiled form in `bandit.jit`."""
 
 import ctypes
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeAlias
@@ -73,5 +74,5 @@ def fused_multiply_add() -> Callable[..., float]:
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """Lowest power first. For one number it rounds as the compiled form does, with fused multiply-adds."""
     if np.ndim(x) > 0:
-        return estrin(x, coefficients, np.multiply, lambda a, b, c: a * b + c)
+        return estrin(x, coefficients, np.multiply, lambda a, b, c: operator.iadd(a * b, c))
     return estrin(float(x), coefficients, float.__mul__, fused_multiply_add())
