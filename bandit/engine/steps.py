@@ -68,13 +68,13 @@ def _play(game: Any, state: State, random: Random, first: int, last: int, t: int
     for index in range(first, last):
         step = step_of(state, random, index, t, t, t + 1)
         if goes_on(game, step):
+            toss(game, step, t + 1)
             arm = chosen_arm(game, step)
             mean, outcome = pull(game, arm, step)
             if not game.environment_ends or goes_on(game, step):
+                record(game, arm, mean, outcome, step)
                 seek(step, UPDATE, t)
                 learn(game, arm, outcome, step)
-                record(game, arm, mean, outcome, step)  # before `learn`, it would slow the loop by up to 8%
                 stop(game, step)
-                toss(game, step, t + 1)
         going |= any_run(goes_on(game, step))
     return going
