@@ -88,7 +88,7 @@ def test_a_typed_environment_does_not_excuse_a_studys_misspelt_algorithm_key(wri
         ("environment=website environment.means.5=0.1", r"environment\.means\.5"),
         ("algorithm@elsewhere=ucb", "algorithm@elsewhere: no cell"),
         ("hydra.run.dir=here", "Hydra's own settings"),
-        ("experiment=ab_or_bandit days=7,14 horizon=5000", "days: no cell"),
+        ("experiment=ab_or_bandit days=7,14 horizon=5000", "days: it only sets horizon"),
     ],
 )
 def test_overrides_that_cannot_mean_what_they_say_are_refused(overrides, message):
