@@ -1,5 +1,6 @@
 """This checkout beside an earlier commit: `python -m benchmarks.against COMMIT`. It needs git."""
 
+import compileall
 import contextlib
 import math
 import shutil
@@ -134,6 +135,7 @@ def main(commit):
             shutil.copytree(ROOT / name, new / name, ignore=shutil.ignore_patterns("*.nb?"))
         for home in old, new:
             (home / "conf").rename(home / "sweep/conf")  # as when installed
+            compileall.compile_dir(home, quiet=2)
         with serving((old, new)) as servers:
             kernels(servers)
             every_rule(servers)
