@@ -52,13 +52,11 @@ class Gradient(Weighted):
     step_size: NonNegative = 0.1
     baseline: bool = True
 
-    arm_state: ClassVar = ("weight", "preference", "new_pulls", "new_reward")
+    arm_state: ClassVar = ("weight", "preference", "earlier_pulls", "earlier_total")
     run_state: ClassVar = ("pulls", "total", "new_pulls", "new_reward")
     shortcuts: ClassVar = ("record",)
 
     def update(self, arm: Arm, outcome: Outcome, step: Step) -> None:
-        arm.new_pulls += outcome.pulls
-        arm.new_reward += outcome.reward
         step.run.new_pulls += outcome.pulls
         step.run.new_reward += outcome.reward
 
@@ -70,10 +68,11 @@ class Gradient(Weighted):
         overall = run.new_reward - run.new_pulls * baseline
         run.new_pulls = run.new_reward = 0.0
         for arm in step.arms:
-            own = arm.new_reward - arm.new_pulls * baseline
+            own = arm.total - arm.earlier_total - (arm.pulls - arm.earlier_pulls) * baseline
             arm.preference += self.step_size * (own - arm.weight * overall)
             arm.weight = arm.preference
-            arm.new_pulls = arm.new_reward = 0.0
+            arm.earlier_pulls = arm.pulls
+            arm.earlier_total = arm.total
         softmax(step)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bandit.engine.python_policy import PythonPolicy
 from bandit.engine.seeds import draw_means
-from bandit.engine.shortcuts import SHORTCUTS, shortcuts_of
+from bandit.engine.shortcuts import SHORTCUTS, algorithm_shortcuts, environment_shortcuts
 from bandit.jit import Bound, Callbacks, Static
 from bandit.rules.algorithm import Algorithm
 from bandit.rules.environment import Environment, knows_batch_reward
@@ -113,7 +113,8 @@ class Game:
     def shortcuts(self) -> frozenset[str]:
         if self.debug:
             return frozenset()
-        return shortcuts_of(self.algorithm, self.batched or self.sifts, self.environment.arm_count)
+        taken = algorithm_shortcuts(self.algorithm, self.environment, self.batched or self.sifts)
+        return taken | environment_shortcuts(self.environment, self.batched)
 
     @property
     def top(self) -> float:

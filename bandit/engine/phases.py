@@ -9,7 +9,7 @@ import numpy as np
 
 from bandit.engine.blocks import fill_blocks, leader_in_blocks, rescore_in_blocks
 from bandit.engine.seeds import CHOICE, DECIDE, FLOOR, MOVE, OBSERVE, PREPARE, REWARD, START, seek
-from bandit.engine.shortcuts import forget_leader, kept_leader, rescore, screened_best
+from bandit.engine.shortcuts import better_mean, forget_leader, kept_leader, move_and_find_best, rescore, screened_best
 from bandit.jit import check_interrupt, common_whole
 from bandit.numerics.values import Value, per_run
 from bandit.rules.choice import best_by_score, choose_by_score, floored
@@ -51,13 +51,16 @@ def observe(game: Any, step: Step, moving: bool, until: int) -> None:
     """Move the arms if they are due to, show the context, and find the best reward from now to step `until`."""
     if game.moves and moving:
         seek(step, MOVE, step.t)
-        for arm in step.arms:
-            game.environment.move(arm, step)
+        if game.own_mean:
+            step.run.best_mean = move_and_find_best(game, step)
+        else:
+            for arm in step.arms:
+                game.environment.move(arm, step)
     if game.shows:
         seek(step, OBSERVE, step.t)
         game.environment.observe(step)
     run = step.run
-    if game.shows or moving:
+    if game.shows or (moving and not game.own_mean):
         run.best_mean = _best_mean(game, step)
     best = run.best_mean
     if game.knows_best_reward and not game.equal_arms:
@@ -74,7 +77,7 @@ def _best_mean(game: Any, step: Step) -> Value:
     for arm in step.arms:
         if game.batched and game.equal_arms:
             arm.true_mean = best
-        best = min(best, arm.true_mean) if game.lower_is_better else max(best, arm.true_mean)
+        best = better_mean(game, best, arm)
     return best
 
 

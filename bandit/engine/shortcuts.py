@@ -1,10 +1,12 @@
 """Quicker ways to the choices of `bandit.rules.choice`. They change no number, and `debug` takes none of them.
 
-Three rest on a promise, which a class makes by naming it in `shortcuts`:
+Four rest on a promise, which a class makes by naming it in `shortcuts`. An algorithm may promise:
 
 - `record`: it never assigns `arm.pulls`, so that count can serve as the run's record too.
 - `leader`: an arm's score draws nothing, and changes only when that arm is learnt from.
 - `screen`: its scores draw nothing, and `falls_short` is never wrongly true.
+
+An environment may promise `own_mean`: its `move` sets no other arm's mean.
 """
 
 from typing import Any
@@ -16,36 +18,71 @@ from bandit.numerics.random import mix, to_uniform
 from bandit.numerics.values import Bits, Value, all_runs, any_run, per_run
 from bandit.rules.algorithm import Algorithm
 from bandit.rules.choice import NAN_SCORE, among_top
+from bandit.rules.environment import Environment
 from bandit.rules.parameters import SettingError, suggest
-from bandit.rules.rule import declared, overrides
+from bandit.rules.rule import Rule, declared, overrides
 from bandit.rules.state import known_row
 from bandit.rules.step import Arm, Run, Step
 
 PROMISES = ("record", "leader", "screen")
-SHORTCUTS = (*PROMISES, "blocks", "by_score", "early_coin")
+ENVIRONMENT_PROMISES = ("own_mean",)
+SHORTCUTS = (*PROMISES, *ENVIRONMENT_PROMISES, "blocks", "by_score", "early_coin")
 # Each top arm adds MARK and its index to a sum. That counts the ties, and names the arm if there is only one.
 MARK = 2.0**32
 ARMS_FOR_BLOCKS = 50
+ARMS_FOR_A_STEADY_LEADERS_BLOCKS = 200  # a greedy rule seldom scans, unless binary rewards make its arms tie
 ARMS_FOR_A_RESTLESS_LEADER = 16  # a rule that explores through its scores changes its leader often
 MANY_ARMS = 40  # after so many, an arm so seldom matters to any run that it pays to ask first
 
 
-def shortcuts_of(algorithm: Algorithm, batched: bool, arms: int) -> frozenset[str]:
-    promised = set(declared(algorithm, "shortcuts") or ())
-    for name in promised.difference(PROMISES):
-        raise SettingError("algorithm", f"there is no shortcut {name!r}. {suggest(name, PROMISES)}")
+def _promised(rule: Rule, scope: str, known: tuple[str, ...]) -> set[str]:
+    promised = set(declared(rule, "shortcuts") or ())
+    for name in promised.difference(known):
+        raise SettingError(scope, f"there is no shortcut {name!r}. {suggest(name, known)}")
+    return promised
+
+
+def environment_shortcuts(environment: Environment, batched: bool) -> frozenset[str]:
+    promised = _promised(environment, "environment", ENVIRONMENT_PROMISES)
+    moves_at_steps = overrides(environment, Environment, "move") and not batched
+    return frozenset(promised if moves_at_steps else ())
+
+
+def algorithm_shortcuts(algorithm: Algorithm, environment: Environment, batched: bool) -> frozenset[str]:
+    promised = _promised(algorithm, "algorithm", PROMISES)
     if batched:  # the record is then ahead of what the algorithm has learnt
         promised.discard("record")
     if overrides(algorithm, Algorithm, "choose"):
         return frozenset(promised & {"record"})
-    if "leader" in promised and not batched and arms >= ARMS_FOR_BLOCKS:
+    if batched:
+        return frozenset({"by_score", *promised})
+    arms = environment.arm_count
+    is_greedy = overrides(algorithm, Algorithm, "explore")
+    is_steady = is_greedy and environment.gives != "binary"
+    if "leader" in promised and arms >= (ARMS_FOR_A_STEADY_LEADERS_BLOCKS if is_steady else ARMS_FOR_BLOCKS):
         promised.remove("leader")
         promised.add("blocks")
-    if overrides(algorithm, Algorithm, "explore") and not batched:
+    if is_greedy:
         promised.add("early_coin")
-    elif not batched and arms < ARMS_FOR_A_RESTLESS_LEADER:
+    elif arms < ARMS_FOR_A_RESTLESS_LEADER:
         promised.discard("leader")
     return frozenset({"by_score", *promised})
+
+
+def better_mean(game: Any, best: Value, arm: Arm) -> Value:
+    return min(best, arm.true_mean) if game.lower_is_better else max(best, arm.true_mean)
+
+
+def move_and_find_best(game: Any, step: Step) -> Value:
+    """In one pass. The first arm stands apart, so that a `move` which treats it specially tests no other."""
+    first = known_row(step.arms, 0)
+    game.environment.move(first, step)
+    best = first.true_mean
+    for index in range(1, len(step.arms)):
+        arm = known_row(step.arms, index)
+        game.environment.move(arm, step)
+        best = better_mean(game, best, arm)
+    return best
 
 
 def _among_top(step: Step, best: Value) -> Value:

@@ -23,7 +23,7 @@ class Amounts(Site):
     `_chances` has, for each band of those values, the chance of an order's being in it, if it is in no lower one.
     """
 
-    arm_state: ClassVar = ("_rate",)
+    arm_state: ClassVar = ("_rate", "_source")
     arm_arrays: ClassVar = {"_chances": BANDS}
 
     def sources(self) -> list[np.ndarray]:

@@ -27,6 +27,7 @@ class Segmented(Site, Binary):
     shares: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=MAX_SEGMENTS)]
     rates: Data
 
+    arm_state: ClassVar = ("_source",)
     arm_arrays: ClassVar = {"_rates": "features"}
     run_state: ClassVar = ("_drawn",)
     same_instances: ClassVar = True  # where there is one table, and it is not shuffled

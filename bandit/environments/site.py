@@ -49,7 +49,7 @@ class Site(Environment):
     batches_per_day: Annotated[int, Field(ge=1, le=1440)] = 1
     shuffle: bool = False
 
-    arm_state: ClassVar[tuple[str, ...]] = ("_lasting", "_source")
+    arm_state: ClassVar[tuple[str, ...]] = ("_lasting",)
     run_state: ClassVar[tuple[str, ...]] = ("_usual_factor", "_novel_factor")
 
     def require_rates(self, key: str, rates: np.ndarray) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "52adf98c0089c0c1"
+REVIEWED = "c7b27e62df768aad"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "027b56e6e79b4bbd"
+REVIEWED_TEXT = "0cfa81badcd92a17"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]

@@ -111,6 +111,33 @@ def test_a_shortcut_is_taken_only_where_it_is_declared_and_compiled():
     assert "leader" in b.Simulation(type("Renamed", (Rising,), {})(), TWO).game.shortcuts
 
 
+class Swapping(b.Bernoulli):
+    """The last arm's move swaps the two means, so the first arm's is not final after its own."""
+
+    def move(self, arm, step):
+        if arm.index == 1:
+            first = step.arms[0]
+            first.true_mean, arm.true_mean = arm.true_mean, first.true_mean
+
+
+def test_a_move_may_set_other_arms_unless_it_promises_not_to():
+    class Promising(Swapping):
+        shortcuts = ("own_mean",)
+
+    def regret(world, **settings):
+        return b.simulate(Rising(), world(means=[0.3, 0.6]), 4, 1, **settings).regret[0]
+
+    assert regret(Swapping) == regret(Promising, debug=True) == pytest.approx(0.6)
+    assert regret(Promising) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("better", ["higher", "lower"])
+def test_moving_and_finding_the_best_arm_in_one_pass_changes_no_run(better):
+    site = b.Website([0.3, 0.25, 0.2, 0.28], trend=0.5, novelty=0.6, better=better)
+    assert "own_mean" in b.Simulation(b.EpsilonGreedy(), site).game.shortcuts
+    assert_same_runs(*(b.simulate(b.EpsilonGreedy(), site, 30, 3, debug=debug) for debug in (False, True)))
+
+
 def test_a_classs_folder_decides_nothing():
     class Moved(b.Bernoulli):
         __module__ = "bandit.environments.bernoulli"
