@@ -34,14 +34,15 @@ def simulate_rate(horizon):
     return 6e8 / cpu_seconds(simulation, int(6e8 / horizon))
 
 
-def long_sweeps(folder, out, sizes=((1000, 1), (100_000, 1))):
-    """Each size is a horizon and about so many minutes."""
+def long_sweeps(folder, out):
+    """Each would take a minute at the speed of `simulate` on all cores."""
     columns = "runs", "horizon", "seconds", "MB", "of cores x one `simulate`", "of `simulate` on all cores at once"
     row = table(f"Long sweeps of epsilon_greedy, {CORES} cores", "executor", *columns)
-    for horizon, minutes in sizes:
-        runs, alone = int(1.3e10 * minutes * CORES / horizon), simulate_rate(horizon)
+    for horizon in 1000, 100_000:
+        alone = simulate_rate(horizon)
         with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
             together = sum(pool.map(simulate_rate, [horizon] * CORES))
+        runs = int(float(f"{60 * together / horizon:.2g}"))
         for executor in "ray", "auto":
             overrides = f"{GREEDY} out={out} runs={runs} horizon={horizon} executor={executor}"
             seconds, megabytes = bandit_sweep(overrides, folder)

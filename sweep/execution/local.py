@@ -40,10 +40,9 @@ class LocalExecutor:
 
     def supply(self, shards: Shards, seconds: float) -> None:
         """Hand out work for about so long, to be done while the main thread is busy."""
-        if shards.python_seconds_left == 0:
-            target = shards.guess(self.running.values()) + seconds * self.cores
-            while shards.guess(self.running.values()) < target and (shard := shards.cut(self.cores)):
-                self._submit(shard)
+        target = shards.guess(self.running.values()) + seconds * self.cores
+        while shards.guess(self.running.values()) < target and (shard := shards.cut(self.cores)):
+            self._submit(shard)
 
     def finished(self, timeout: float) -> Iterator[tuple[list[Piece], Done]]:
         for future in futures.wait(self.running, timeout, futures.FIRST_COMPLETED).done:

@@ -109,7 +109,11 @@ class Executor:
         address = cluster_address(self.options)
         try:
             if not self._ray:
-                if not address and shards.seconds_left / self.cores > 2 * START_SECONDS:
+                is_long = shards.seconds_left / self.cores > 2 * START_SECONDS
+                if is_long and not (address or shards.python_seconds_left):  # threads can work while Ray starts
+                    if not shards.done_steps:  # a first shard shows how much fills that time
+                        yield from local.advance(shards)
+                        return
                     local.supply(shards, START_SECONDS)
                 ask_for_cores = self._session.enter_context(ray_session(address, self.cores))
                 self._ray = RayExecutor(self.writer, ask_for_cores)
