@@ -44,7 +44,7 @@ class Piece:
         """A first guess for one run, which measured times then correct."""
         simulation = self.cell.simulation
         arms, algorithm = simulation.played.arm_count, simulation.algorithm
-        step = 5 + arms * (algorithm.effort + 3 * (not simulation.played.is_stationary))
+        step = 2.5 + arms * (algorithm.effort + 3 * (not simulation.played.is_stationary))
         steps = simulation.horizon * step * (1 if simulation.is_plain else 3)
         if simulation.game.sifts:  # the algorithm is asked at every row of a log
             steps = 3 * len(simulation.played.rewards) * step
