@@ -79,9 +79,9 @@ def _sizing(space: Space, location: Location) -> "Sizing | None":
     return Sizing(space.cells, space.options, location)
 
 
-def _simulate(work: list[Piece], executor: Executor) -> set[str]:
+def _simulate(work: list[Piece], executor: Executor, round_: str = "") -> set[str]:
     """Returns the cells that failed."""
-    return executor.run(Shards(work)) if work else set()
+    return executor.run(Shards(work), round_) if work else set()
 
 
 def _grow(sizing: "Sizing", files: Inventory, executor: Executor, writer: Writer) -> set[str]:
@@ -89,7 +89,7 @@ def _grow(sizing: "Sizing", files: Inventory, executor: Executor, writer: Writer
     failed: set[str] = set()
     while sizing.growing:
         if work := sizing.work(files):
-            failed |= _simulate(work, executor)
+            failed |= _simulate(work, executor, f"a round of {len(sizing.growing):,} open cells")
             files = writer.refreshed(files)
         sizing.decide(files, failed)
     cells = sizing.cells

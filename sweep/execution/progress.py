@@ -31,15 +31,17 @@ def rate(pulls: int, seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, shards: Shards, animate: bool) -> None:
-        self.shards, self.started = shards, time.monotonic()
-        self.printed = self.started
+    """Serves all rounds of a sweep, so that many short ones still give a line now and then."""
+
+    def __init__(self, animate: bool) -> None:
+        self.started = self.printed = time.monotonic()
         self.animated = animate and sys.stderr.isatty()
         columns = BarColumn(), TextColumn("{task.description}")
         self.bar = Bar(*columns, console=Console(stderr=True), transient=True)
         self.task = self.bar.add_task("starting", total=None)
 
     def __enter__(self) -> Self:
+        self.started = time.monotonic()
         if self.animated:
             self.bar.start()
         return self
@@ -48,16 +50,18 @@ class Progress:
         if self.animated:
             self.bar.stop()
 
-    def update(self, cores: float, compilers: Compilers) -> None:
-        done, total = self.shards.done_runs, self.shards.total_runs
+    def update(self, shards: Shards, cores: float, compilers: Compilers, round_: str = "") -> None:
+        """`round_` names this work where more may follow, whose length nobody knows yet."""
+        done, total = shards.done_runs, shards.total_runs
         parts = [f"{done:,} of {total:,} runs"]
         if compilers.waiting:
             parts.insert(0, f"compiling {len(compilers.waiting):,} of {compilers.total:,} kernels")
         elif done:
-            parts.append(rate(self.shards.done_steps, time.monotonic() - self.started))
+            parts.append(rate(shards.done_steps, time.monotonic() - self.started))
         if done and compilers.seconds_left is not None:  # before that, any time would be a guess
-            parts.append(f"{duration(self.shards.seconds_left / cores + compilers.seconds_left)} left")
-        text = ", ".join(parts)
+            left = duration(shards.seconds_left / cores + compilers.seconds_left)
+            parts.append(f"{left} left in this round" if round_ else f"{left} left")
+        text = ", ".join(filter(None, [round_, *parts]))
         self.bar.update(self.task, completed=done, total=total, description=text)
         if not self.animated and time.monotonic() - self.printed > LINE_SECONDS:
             self.printed = time.monotonic()

@@ -51,11 +51,11 @@ class Executor:
     def __init__(self, options: Options, writer: Writer, debug: bool) -> None:
         self.options = options
         self.writer = writer
-        self.debug = debug
         self.cores = local_cores(options)
         self._may_use_ray = not debug
         self._ray: RayExecutor | None = None
         self._session = ExitStack()
+        self._progress = Progress(animate=not debug)
         self._started = time.monotonic()
         self._runs = self._pulls = 0
         self._has_failed = False
@@ -69,19 +69,20 @@ class Executor:
         if self._runs and not (error or self._has_failed):
             say(f"Simulated {self._runs:,} runs in {duration(seconds)} ({rate(self._pulls, seconds)}).")
 
-    def run(self, shards: Shards) -> set[str]:
+    def run(self, shards: Shards, round_: str = "") -> set[str]:
         """Returns the cells that failed."""
         failed: set[str] = set()
         on_cluster = self._may_use_ray and self.options.executor != "inline" and cluster_address(self.options)
         with (
             Compilers(shards, 0 if on_cluster else self.cores) as compilers,
             Threads(self.cores) as threads,
-            Progress(shards, animate=not self.debug) as progress,
+            self._progress as progress,
         ):
             local = LocalExecutor(threads, self.cores)
             while not shards.is_handed_out or local.running or (self._ray and self._ray.running):
                 compilers.poll()
-                progress.update(max(self._ray.cores, 1) if self._ray else local.cores_for(shards), compilers)
+                cores = max(self._ray.cores, 1) if self._ray else local.cores_for(shards)
+                progress.update(shards, cores, compilers, round_)
                 if compilers.children:
                     local.start_window()
                 for shard, done in self._advance(shards, local):

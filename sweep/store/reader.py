@@ -19,6 +19,7 @@ from sweep.store.columns import PLAIN_COLUMNS, Arrays, array_slices, stored_name
 from sweep.store.format import CURVES, READ_ERRORS, RUNS, Span, header_of, is_damage, read_columns
 from sweep.store.inventory import SUPERSEDED, Inventory, Part, StoredFile, by_cell, cover, distinct_parts, survey
 from sweep.store.location import Location
+from sweep.store.memo import Memo
 from sweep.store.records import LATEST, Record, latest_record, read_record, record_names, usable_record
 
 FILES_AHEAD = 2
@@ -31,6 +32,7 @@ class Stored:
 
     def __init__(self, out: str | Path, everything: bool = False) -> None:
         self.location = Location(out)
+        self._memo = Memo()
         self.warnings: list[str] = []
         """What is amiss with the store, though it can be read."""
         with self.location.explained("read"):
@@ -64,6 +66,7 @@ class Stored:
         """The cells of a sweep that need not be on record yet, with no runs until `holding` gives it files."""
         stored = cls.__new__(cls)
         stored.location = location
+        stored._memo = Memo()
         stored._manifest = cells.to_pandas()
         stored._planned = dict.fromkeys(stored._manifest.cell_id, 0)
         stored._parts = {}
@@ -230,9 +233,12 @@ class Stored:
         return tuple(dict.fromkeys(name for part in parts for name in part.file.metrics.get(cell_id, ())))
 
     def _read(self, name: str, schema: pa.Schema, columns: Sequence[str]) -> pa.Table:
-        try:
+        def read() -> pa.Table:
             with self.location.parquet(name) as file:
                 return read_columns(file, header_of(file, self.location.show(name)), schema, columns)
+
+        try:
+            return self._memo.table((name, *columns), read)
         except READ_ERRORS as error:
             advice = "It is damaged: delete it and run the sweep's command again" if is_damage(error) else error
             raise SweepError(f"cannot read {self.location.show(name)}. {advice}") from None

@@ -33,7 +33,7 @@ def test_other_work_goes_on_while_a_kernel_compiles_elsewhere(shards, tmp_path, 
     (tmp_path / "hold UCB").touch()
     monkeypatch.setattr(progress, "LINE_SECONDS", -1)
     with compilers.Compilers(shards, 2) as pool:
-        progress.Progress(shards, animate=False).update(2, pool)
+        progress.Progress(animate=False).update(shards, 2, pool)
         assert capsys.readouterr().err == "compiling 3 of 3 kernels, 0 of 24 runs\n"
         wait_for(lambda: pool.poll() or len(pool.waiting) == 1)
         assert [shards.cut(1)[0].cell.parameters["algorithm"] for _ in range(2)] == ["moss", "ab_test"]

@@ -12,7 +12,7 @@ from commands import assert_same, files, inline
 import sweep
 from bandit import Simulation
 from sweep import SweepError
-from sweep.execution import runner, shards
+from sweep.execution import progress, runner, shards
 from sweep.store.writer import Writer
 
 GRID = ["algorithm=epsilon_greedy", "algorithm.epsilon=0.08,0.1,0.4,0.9", "horizon=200", "runs=1000", "curve_points=5"]
@@ -42,6 +42,15 @@ def test_a_race_drops_the_clearly_worse_and_picks_as_the_full_grid_does(raced):
     final = results.curves.query("metric == 'cumulative_regret' and step == 200")
     np.testing.assert_allclose(final.value, results.summary().regret)
     assert len(results.traces.groupby("cell_id")) == 4
+
+
+def test_progress_says_that_its_time_is_only_that_of_a_round(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LINE_SECONDS", -1)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 4000)
+    inline(*GRID, "race=true", "runs=64", "cores=1")
+    timed = [line for line in capsys.readouterr().err.splitlines() if "left" in line]
+    assert timed
+    assert all(line.startswith("a round of ") and line.endswith("left in this round") for line in timed)
 
 
 @pytest.mark.parametrize("before", [40, 3000])
