@@ -89,7 +89,7 @@ def _grow(sizing: "Sizing", files: Inventory, executor: Executor, writer: Writer
     failed: set[str] = set()
     while sizing.growing:
         if work := sizing.work(files):
-            failed |= _simulate(work, executor, f"a round of {len(sizing.growing):,} open cells")
+            failed |= _simulate(work, executor, f"a round for {len(sizing.growing):,} of {len(sizing.cells):,} cells")
             files = writer.refreshed(files)
         sizing.decide(files, failed)
     cells = sizing.cells

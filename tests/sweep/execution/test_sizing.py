@@ -50,7 +50,7 @@ def test_progress_says_that_its_time_is_only_that_of_a_round(monkeypatch, capsys
     inline(*GRID, "race=true", "runs=64", "cores=1")
     timed = [line for line in capsys.readouterr().err.splitlines() if "left" in line]
     assert timed
-    assert all(line.startswith("a round of ") and line.endswith("left in this round") for line in timed)
+    assert all(line.startswith("a round for ") and line.endswith("left in this round") for line in timed)
 
 
 @pytest.mark.parametrize("before", [40, 3000])
