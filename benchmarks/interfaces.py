@@ -28,6 +28,10 @@ def main():
         sweep("`bandit-sweep`", "out=later")
         sweep("`bandit-sweep report=false`", "out=quick report=false")
         sweep("`bandit-sweep report=false executor=ray`", "out=ray report=false executor=ray")
+        sweep("`experiment=ab_or_bandit`, first time", "out=first_study experiment=ab_or_bandit")
+        sweep("`experiment=ab_or_bandit`", "out=study experiment=ab_or_bandit")
+        sweep("`experiment=ranking`, first time", "out=first_ranking experiment=ranking")
+        sweep("`experiment=ranking`", "out=ranking experiment=ranking")
         sweep("10 million runs of 10 steps", "out=large runs=5e6 horizon=10 report=false")
         analyse("large", "10 million runs")
         sweep(

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -133,6 +134,18 @@ def test_auto_moves_to_ray_when_that_pays_and_keeps_it_for_later_rounds(clean, m
             writer.finish()
     assert capsys.readouterr().err.count("Ray has 2 cores") == 1
     assert_same("o", clean)
+
+
+def test_threads_are_timed_and_then_given_work_for_the_time_that_ray_takes_to_start(monkeypatch):
+    space = expand([*SMALL, "runs=1e9", "executor=ray", "out=o", "cores=1"], None)
+    shards = Shards(missing_work(space.cells, {"runs": [], "curves": []}))
+    supplied = []
+    monkeypatch.setattr(runner.LocalExecutor, "supply", lambda *_: supplied.append(shards.done_runs))
+    monkeypatch.setattr(runner, "ray_session", Mock(side_effect=runner.RayUnusable("no Ray")))
+    with writing(Location("o")) as writer, pytest.raises(runner.RayUnusable):
+        writer.plan(space.cells, "", print)
+        runner.Executor(space.options, writer, debug=False).run(shards)
+    assert len(supplied) == 1 and supplied[0] > 0
 
 
 def test_auto_goes_on_where_ray_cannot_start(clean, tmp_path, monkeypatch, capsys):
