@@ -20,7 +20,7 @@ from bandit.result import Result
 from bandit.rules.state import Table
 
 BLOCK_BYTES = 28_000  # that the groups which advance together touch at every step: within the first-level cache
-BLOCK_RUNS = 64
+BLOCK_RUNS = 128
 CHUNK_BYTES = 2_500_000  # of numbers in one call of a schedule: NumPy then finds them in the cache
 ARRAY_WEIGHT = 0.2  # arrays count less, as it never reads them
 
