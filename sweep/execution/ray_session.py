@@ -27,6 +27,8 @@ QUIET = {
 # The API server asks three clouds' metadata addresses, even with statistics and dashboard off. The monitors would only
 # cost time: nothing here scales or prints.
 UNSTARTED: dict[str, Any] = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), DEFAULT)
+# Else glibc hands each shard's memory back to the system, and a worker pays to map it again for the next.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "500000000", "MALLOC_MMAP_THRESHOLD_": "33000000"}
 JOIN_SECONDS = 20.0
 FAREWELL_SECONDS = 10.0
 COMMON: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -71,7 +73,7 @@ def _started(cpus: int) -> Iterator[None]:
         try:
             with (
                 patch.multiple("ray._private.node.Node", **UNSTARTED),
-                patch.dict(os.environ, marked | _import_path()),
+                patch.dict(os.environ, marked | KEEP_MEMORY | _import_path()),
             ):
                 ray.init(
                     "local",
