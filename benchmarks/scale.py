@@ -28,10 +28,10 @@ def grids(folder, out):
 
 
 def simulate_rate(horizon):
-    """Pulls a second, over a few seconds."""
+    """Pulls a second, in the best of three turns of a few seconds."""
     simulation = partial(bandit.simulate, bandit.EpsilonGreedy(), bandit.Bernoulli(arms=5), horizon, cores=1)
     simulation(8)
-    return 6e8 / cpu_seconds(simulation, int(6e8 / horizon))
+    return 6e8 / min(cpu_seconds(simulation, int(6e8 / horizon)) for _ in range(3))
 
 
 def long_sweeps(folder, out):

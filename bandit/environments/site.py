@@ -114,10 +114,13 @@ class Site(Environment):
 
     def move(self, arm: Arm, step: Step) -> None:
         if arm.index == 0:
-            weekday = self.batch_factors[step.batch % len(self.batch_factors)]
-            usual = weekday * (1 + self.trend * step.t / step.horizon)
-            step.run._usual_factor = usual
-            step.run._novel_factor = usual * (1 + self.novelty * power(self.fading, step.batch))
+            factor = 1 + self.trend * step.t / step.horizon
+            if len(self.batch_factors) > 1:
+                factor *= self.batch_factors[step.batch % len(self.batch_factors)]
+            step.run._usual_factor = factor
+            if self.novelty != 0:
+                factor *= 1 + self.novelty * power(self.fading, step.batch)
+            step.run._novel_factor = factor
         arm.true_mean = min(arm._lasting * self.factor(arm, step), self.highest_mean)
 
     def factor(self, arm: Arm, step: Step) -> Value:
