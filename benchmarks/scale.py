@@ -28,10 +28,10 @@ def grids(folder, out):
 
 
 def simulate_rate(horizon):
-    """Pulls a second, in the best of three turns of a few seconds."""
+    """Pulls a second, over about ten seconds."""
     simulation = partial(bandit.simulate, bandit.EpsilonGreedy(), bandit.Bernoulli(arms=5), horizon, cores=1)
     simulation(8)
-    return 6e8 / min(cpu_seconds(simulation, int(6e8 / horizon)) for _ in range(3))
+    return 4e9 / sum(cpu_seconds(simulation, int(4e8 / horizon)) for _ in range(10))
 
 
 def long_sweeps(folder, out):
