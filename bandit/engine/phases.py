@@ -66,7 +66,8 @@ def observe(game: Any, step: Step, moving: bool, until: int) -> None:
     if game.knows_best_reward and not game.equal_arms:
         seek(step, OBSERVE, -1 - step.t)
         best = game.environment.best_reward(step)
-    run.best_reward = best
+    if game.knows_best_reward or game.ends_early:  # else nothing reads it
+        run.best_reward = best
     run.ideal += best * (until - step.t)
     if game.ends_early:
         run.ideal_until = until
@@ -180,10 +181,8 @@ def pull_many(game: Any, arm: Arm, pulls: Value, step: Step) -> None:
 
 def record(game: Any, arm: Arm, mean: Value, outcome: Outcome, step: Step) -> None:
     run = step.run
-    if game.realised_regret:
-        lost = outcome.pulls * run.best_reward - outcome.reward
-    else:
-        lost = outcome.pulls * (run.best_reward - mean)
+    best = run.best_reward if game.knows_best_reward else run.best_mean
+    lost = outcome.pulls * best - outcome.reward if game.realised_regret else outcome.pulls * (best - mean)
     run.regret += -lost if game.lower_is_better else lost
     run.reward += outcome.reward
     if not game.record:

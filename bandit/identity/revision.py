@@ -8,9 +8,9 @@ from typing import Any
 
 REVISION = 1
 """Raised when a change to the engine changes any number."""
-REVIEWED = "3fff66c06653dba9"
+REVIEWED = "10fe8fc4cbe281e1"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "19242033a6b2c6c3"
+REVIEWED_TEXT = "a3e2de21c5e3e7eb"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]
