@@ -1,4 +1,4 @@
-"""Quicker ways to the choices of `bandit.rules.choice`. They change no number, and `debug` takes none of them.
+"""Quicker ways to the plain choices and best means. They change no number, and `debug` takes none of them.
 
 Four rest on a promise, which a class makes by naming it in `shortcuts`. An algorithm may promise:
 

@@ -10,7 +10,7 @@ REVISION = 1
 """Raised when a change to the engine changes any number."""
 REVIEWED = "10fe8fc4cbe281e1"
 """The `engine_digest()` for which REVISION is known to hold."""
-REVIEWED_TEXT = "a3e2de21c5e3e7eb"
+REVIEWED_TEXT = "511f407e39f2edf5"
 """The `exact_engine()` of that same source, which spares each command the parsing of it."""
 
 PACKAGE = Path(__file__).parents[1]
