@@ -87,9 +87,10 @@ def _simulate(work: list[Piece], executor: Executor, round_: str = "") -> set[st
 def _grow(sizing: "Sizing", files: Inventory, executor: Executor, writer: Writer) -> set[str]:
     """Adds runs round by round, then any curves and traces that are missing. Returns the cells that failed."""
     failed: set[str] = set()
+    total = len(sizing.growing)
     while sizing.growing:
         if work := sizing.work(files):
-            failed |= _simulate(work, executor, f"a round for {len(sizing.growing):,} of {len(sizing.cells):,} cells")
+            failed |= _simulate(work, executor, f"a round for {len(sizing.growing):,} of {total:,} cells")
             files = writer.refreshed(files)
         sizing.decide(files, failed)
     cells = sizing.cells

@@ -98,7 +98,7 @@ class Site(Environment):
     @property
     def fading(self) -> float:
         """The part of the novelty that outlasts a batch."""
-        return math.exp(-1 / self.batches_per_day / self.novelty_days) if self.novelty else 1.0
+        return math.exp(-1 / self.batches_per_day / self.novelty_days)
 
     @property
     def steady_batches(self) -> np.ndarray:
